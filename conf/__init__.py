@@ -1,0 +1,1 @@
+"""The YAML config groups, shipped as `gazebench.conf`."""

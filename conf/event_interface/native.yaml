@@ -1,0 +1,2 @@
+name: native
+detector: gazebench.events.Native

@@ -1,0 +1,3 @@
+name: tick
+detector: gazebench.events.Tick
+period_ms: 30

@@ -1,0 +1,1 @@
+"""Gaze recordings to events, tokens and transfer measures."""

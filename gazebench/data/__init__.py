@@ -1,0 +1,1 @@
+"""Files to recordings: readers, the simulator and splits."""

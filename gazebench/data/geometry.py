@@ -1,0 +1,33 @@
+"""Rays and angles. A ray is (right, up, forward); yaw is its azimuth and pitch its elevation."""
+
+import numpy as np
+
+
+def ray_to_angles(right: np.ndarray, up: np.ndarray, forward: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Yaw and pitch in degrees of rays of any length."""
+    return np.degrees(np.arctan2(right, forward)), np.degrees(np.arctan2(up, np.hypot(right, forward)))
+
+
+def angles_to_ray(yaw_deg: np.ndarray, pitch_deg: np.ndarray) -> np.ndarray:
+    """Unit rays, shape (n, 3)."""
+    yaw, pitch = np.radians(yaw_deg), np.radians(pitch_deg)
+    level = np.cos(pitch)
+    return np.stack([level * np.sin(yaw), np.sin(pitch), level * np.cos(yaw)], axis=-1)
+
+
+def pixels_to_angles(
+    x_px: np.ndarray, y_px: np.ndarray, size_px: tuple[float, float], fov_deg: float
+) -> tuple[np.ndarray, np.ndarray]:
+    """Through a pinhole camera with square pixels and y pointing down; `fov_deg` is across the frame."""
+    width, height = size_px
+    focal_px = width / 2 / np.tan(np.radians(fov_deg) / 2)
+    return ray_to_angles(x_px - width / 2, height / 2 - y_px, np.full(len(x_px), focal_px))
+
+
+def great_circle_deg(
+    yaw_a: np.ndarray, pitch_a: np.ndarray, yaw_b: np.ndarray, pitch_b: np.ndarray
+) -> np.ndarray:
+    """The angle between gaze directions, by the haversine formula, which is exact for tiny steps."""
+    half = np.pi / 360
+    across = np.cos(2 * half * pitch_a) * np.cos(2 * half * pitch_b) * np.sin(half * (yaw_b - yaw_a)) ** 2
+    return np.arcsin(np.sqrt(np.clip(np.sin(half * (pitch_b - pitch_a)) ** 2 + across, 0, 1))) / half

@@ -1,0 +1,80 @@
+"""The base of every configurable part, and how a part is built from a map of settings."""
+
+import difflib
+import pkgutil
+from collections.abc import Iterable, Mapping
+from importlib.resources import files
+from typing import Any, TypeVar
+
+import yaml
+from pydantic import BaseModel, ConfigDict, ValidationError
+
+from gazebench.errors import ConfigError
+
+
+class Settings(BaseModel):
+    """Immutable, and checked when made: unknown names and impossible values are refused."""
+
+    model_config = ConfigDict(
+        frozen=True, extra="forbid", allow_inf_nan=False, coerce_numbers_to_str=True, defer_build=True
+    )
+
+
+S = TypeVar("S", bound=Settings)
+
+
+def build(cls: type[S], values: Mapping[str, Any], where: str) -> S:
+    """Make `cls` from `values`. Errors name each setting as `where.name`."""
+    try:
+        return cls(**values)
+    except ValidationError as error:
+        raise ConfigError("\n".join(_explain(cls, problem, where) for problem in error.errors())) from None
+
+
+def _explain(cls: type[Settings], problem: Mapping[str, Any], where: str) -> str:
+    path = [str(step) for step in problem["loc"][:1]]
+    name = ".".join(filter(None, [where, *path]))
+    if problem["type"] == "extra_forbidden":
+        return f"{name} is not a setting of {cls.__name__}.{suggest(path[0], cls.model_fields)}"
+    cause = problem["msg"].removeprefix("Value error, ")
+    if not path or problem["type"] == "missing":
+        return f"{name}: {cause}"
+    return f"{name}: {cause} (got {problem['input']!r})"
+
+
+def suggest(name: str, known: Iterable[str]) -> str:
+    close = difflib.get_close_matches(name, list(known), n=1)
+    return f" Did you mean {close[0]}?" if close else ""
+
+
+def locate(import_path: Any, base: type[S], where: str) -> type[S]:
+    """The subclass of `base` that a config names, such as `my_module.MyReader`."""
+    try:
+        found = pkgutil.resolve_name(str(import_path))
+    except (ImportError, AttributeError, ValueError) as error:
+        raise ConfigError(f"{where}: cannot import {import_path!r} ({error})") from None
+    if not (isinstance(found, type) and issubclass(found, base)):
+        raise ConfigError(f"{where}: {import_path!r} is not a {base.__name__}")
+    return found
+
+
+def take(values: dict[str, Any], cls: type[Settings]) -> dict[str, Any]:
+    """Remove and return the entries that `cls` has fields for, so one flat map can set several parts."""
+    return {name: values.pop(name) for name in list(values) if name in cls.model_fields}
+
+
+def preset(group: str, name: str) -> dict[str, Any]:
+    """A shipped YAML file with its `defaults` merged in, for library users who do not load Hydra."""
+    folder = files("gazebench.conf").joinpath(group)
+    known = sorted(file.name.removesuffix(".yaml") for file in folder.iterdir() if file.is_file())
+    if name not in known:
+        raise ConfigError(f"There is no {group} named {name!r}. Choose from: {', '.join(known)}")
+    own = yaml.safe_load(folder.joinpath(f"{name}.yaml").read_text(encoding="utf-8"))
+    merged: dict[str, Any] = {}
+    for entry in own.pop("defaults", []):
+        if isinstance(entry, dict):
+            ((part, choice),) = entry.items()
+            merged |= preset(f"{group}/{part}", choice)
+        elif entry != "_self_":
+            merged |= preset(group, entry)
+    return merged | own
