@@ -1,0 +1,30 @@
+# Simulated people who look around as they move, through 10 Hz glasses.
+defaults: [base, _self_]
+name: sim_everyday
+reader: gazebench.data.simulator.Simulator
+
+seed: 0  # another seed draws other people
+id_prefix: everyday
+participants: 20
+recordings_per_participant: 2
+duration_s: 360
+person_spread: 0.15  # standard deviation of the log of each person's factors
+
+# Looking around (medians)
+fixation_ms: 260
+saccade_deg: 6.2
+drift_deg_s: 18  # includes the eyes' counter-rotation as the head turns
+
+# Reading
+reading_share: 0  # of fixations
+reading_fixation_ms: 350
+reading_saccade_deg: 3.4
+regression_share: 0.1
+line_width_deg: 26
+line_spacing_deg: 1.3
+
+# The tracker
+rate_hz: 10
+tracker_noise_deg: 0.3
+jitter_intervals: 0.02
+blinks_per_min: 6
