@@ -31,3 +31,14 @@ def great_circle_deg(
     half = np.pi / 360
     across = np.cos(2 * half * pitch_a) * np.cos(2 * half * pitch_b) * np.sin(half * (yaw_b - yaw_a)) ** 2
     return np.arcsin(np.sqrt(np.clip(np.sin(half * (pitch_b - pitch_a)) ** 2 + across, 0, 1))) / half
+
+
+def on_frame(x_px: np.ndarray, y_px: np.ndarray, size_px: tuple[float, float]) -> np.ndarray:
+    """Which positions are inside the frame and not (0, 0), which trackers write for a lost sample."""
+    return (x_px >= 0) & (x_px < size_px[0]) & (y_px >= 0) & (y_px < size_px[1]) & ((x_px != 0) | (y_px != 0))
+
+
+def unit_rays(rays: np.ndarray) -> np.ndarray:
+    """Rays of shape (3, n) at length 1. A zero vector, which marks a lost eye, becomes NaN."""
+    with np.errstate(all="ignore"):
+        return rays / np.sqrt((rays**2).sum(axis=0))

@@ -1,0 +1,9 @@
+defaults: [base, _self_]
+
+name: begaze
+reader: gazebench.data.readers.begaze.BeGazeReader
+root: ${data_root}/begaze
+access: |
+  This reads any folder of raw data that SMI BeGaze exported as .txt files.
+fov_deg: 60  # across the scene camera's frame
+video_fps: 24

@@ -1,0 +1,8 @@
+defaults: [base, _self_]
+
+name: eyenavgs
+reader: gazebench.data.readers.eyenavgs.EyeNavGSReader
+root: ${data_root}/eyenavgs
+access: |
+  EyeNavGS needs no sign-up:
+    git clone --depth 1 https://github.com/sawalee0811/EyeNavGS_NTHU_Dataset data/eyenavgs

@@ -1,0 +1,55 @@
+"""EyeNavGS: people walking through virtual scenes with a Quest Pro, at two sites."""
+
+from pathlib import Path
+
+import numpy as np
+
+from gazebench.data.dataset import Reader
+from gazebench.data.geometry import ray_to_angles, unit_rays
+from gazebench.data.readers.files import find_files
+from gazebench.data.readers.sheet import Sheet
+from gazebench.data.recording import Recording, make_recording
+from gazebench.data.screening import Unusable
+from gazebench.errors import DataError
+
+GAZE, HEAD = ([f"{name}{axis}" for axis in "XYZW"] for name in ("GazeQ", "Quaternion"))
+LAYOUTS = [[time, "ViewIndex", *GAZE, *HEAD] for time in ("timestep", "Timestamp")]
+UNSET = np.array([[0], [0], [0], [1]])  # the gaze quaternion until the tracker delivers one
+
+
+class EyeNavGSReader(Reader):
+    def find(self, root: Path) -> list[Path]:
+        return find_files(root, r"user\d+_\w+\.csv(\.gz)?")
+
+    def recognises(self, root: Path) -> bool:
+        return any(Sheet.fits(path, *LAYOUTS) for path in self.find(root)[:3])
+
+    def read(self, path: Path) -> Recording:
+        sheet = Sheet(path, *LAYOUTS)
+        time, *numbers = sheet.layout
+        rows = sheet.samples(time, numbers).sort(time, maintain_order=True)
+        gaze, head = (np.stack([rows[name].to_numpy() for name in names]) for names in (GAZE, HEAD))
+        # Both are in the world frame, so taking the head out of a stuck gaze would invent eye movement.
+        if len(rows) > 2 and (gaze == gaze[:, :1]).all():
+            raise Unusable("frozen: the gaze quaternion never changes")
+        in_world = _turn(unit_rays(gaze), np.array([[0.0], [0.0], [-1.0]]))
+        rays = _turn(unit_rays(head) * [[-1], [-1], [-1], [1]], in_world)
+        rays[:, (gaze == UNSET).all(axis=0)] = np.nan
+
+        eye = rows["ViewIndex"].to_numpy()
+        first = np.flatnonzero((eye[:-1] == 0) & (eye[1:] == 1))
+        if 2 * len(first) < 0.9 * len(eye) - 2:
+            raise DataError("its rows do not alternate between ViewIndex 0 and 1")
+        right, up, back = rays[:, first] + rays[:, first + 1]
+        return make_recording(
+            rows[time].to_numpy()[first],
+            *ray_to_angles(right, up, -back),
+            participant=path.name.split("_")[0],
+        )
+
+
+def _turn(quaternions: np.ndarray, rays: np.ndarray) -> np.ndarray:
+    """Rotate (3, n) rays by (4, n) unit quaternions, scalar last. Importing scipy takes longer than a load."""
+    axis, scalar = quaternions[:3], quaternions[3]
+    twice = 2 * np.cross(axis, rays, axis=0)
+    return rays + scalar * twice + np.cross(axis, twice, axis=0)
