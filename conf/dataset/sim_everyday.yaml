@@ -12,8 +12,8 @@ person_spread: 0.15  # standard deviation of the log of each person's factors
 
 # Looking around (medians)
 fixation_ms: 260
-saccade_deg: 6.2
-drift_deg_s: 18  # includes the eyes' counter-rotation as the head turns
+saccade_deg: 6.5
+drift_deg_s: 21  # includes the eyes' counter-rotation as the head turns
 
 # Reading
 reading_share: 0  # of fixations
