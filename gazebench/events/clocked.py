@@ -4,7 +4,7 @@ import numpy as np
 from pydantic import Field
 
 from gazebench.data.recording import FIXATION, Recording, Trace
-from gazebench.events.core import EventInterface, Events, events_from_runs, run_starts
+from gazebench.events.core import SLACK_MS, EventInterface, Events, events_from_runs, run_starts
 
 
 class FrameSpan(EventInterface):
@@ -37,5 +37,4 @@ class Tick(EventInterface):
 
 
 def _ticks(trace: Trace, period_ms: float) -> np.ndarray:
-    # The slack puts a sample that falls on a tick after it, however its time was rounded.
-    return np.floor((trace.time_ms + 1e-6) / period_ms)
+    return np.floor((trace.time_ms + SLACK_MS) / period_ms)

@@ -7,6 +7,8 @@ import numpy as np
 from gazebench.data.recording import Recording, Trace
 from gazebench.settings import Settings
 
+SLACK_MS = 1e-6  # keeps a time that falls on a limit from turning on how it was rounded
+
 
 @dataclass(frozen=True, eq=False)
 class Events:
@@ -52,11 +54,21 @@ def run_starts(trace: Trace, key: np.ndarray) -> np.ndarray:
     return np.flatnonzero(changed)
 
 
-def closing_times(recording: Recording, trace: Trace, last: np.ndarray) -> np.ndarray:
-    """When what follows the samples `last` is known: at the next sample, or once the wait reveals a gap."""
-    following = np.append(trace.time_ms[1:], np.inf)[last]
-    continues = np.append(trace.segment[1:], -1)[last] == trace.segment[last]
-    return np.where(continues, following, trace.time_ms[last] + recording.gap_ms)
+def run_ends(trace: Trace, starts: np.ndarray) -> np.ndarray:
+    """The last sample of each run."""
+    return np.append(starts, len(trace.time_ms))[1:] - 1
+
+
+def segment_bounds(trace: Trace) -> tuple[np.ndarray, np.ndarray]:
+    """For each sample, the first and the last of its segment."""
+    starts = run_starts(trace, trace.segment)
+    return starts[trace.segment], run_ends(trace, starts)[trace.segment]
+
+
+def seen_at_ms(recording: Recording, trace: Trace, needed: np.ndarray, segment: np.ndarray) -> np.ndarray:
+    """When the samples `needed` arrive or, if `segment` ends before them, when the wait reveals the gap."""
+    last = np.searchsorted(trace.segment, segment, side="right") - 1
+    return trace.time_ms[np.minimum(needed, last)] + np.where(needed > last, recording.gap_ms, 0)
 
 
 def events_from_runs(
@@ -69,11 +81,14 @@ def events_from_runs(
     sequence_per_segment: bool = False,
     threshold_deg_s: float | None = None,
 ) -> Events:
-    """One event per run of the trace. Runs of a negative `kind` are left out."""
-    counts = np.diff(starts, append=len(trace.time_ms))
-    last = starts + counts - 1
+    """One event per run of the trace. Runs of a negative `kind` are left out.
+
+    Unless `known_at_ms` says otherwise, a run is known when the next sample, or a gap, closes it.
+    """
+    last = run_ends(trace, starts)
+    counts = last - starts + 1
     if known_at_ms is None:
-        known_at_ms = closing_times(recording, trace, last)
+        known_at_ms = seen_at_ms(recording, trace, last + 1, trace.segment[starts])
     keep = kind >= 0
     segment = trace.segment[starts][keep].astype(np.int32)
 

@@ -3,32 +3,111 @@
 import numpy as np
 from pydantic import Field
 
-from gazebench.data.geometry import great_circle_deg
-from gazebench.data.recording import Recording
-from gazebench.events.core import EventInterface, Events, events_from_runs, run_starts
+from gazebench.data.recording import FIXATION, SACCADE, UNLABELLED, Recording, Trace
+from gazebench.events.core import (
+    SLACK_MS,
+    EventInterface,
+    Events,
+    events_from_runs,
+    run_ends,
+    run_starts,
+    seen_at_ms,
+    segment_bounds,
+)
+from gazebench.events.velocity import smooth_velocity, step_speed
 
 MAD_TO_SIGMA = 1.4826
 
 
 class IVT(EventInterface):
+    """Samples faster than a threshold are saccades, and the rest fixations."""
+
     threshold_deg_s: float | None = Field(None, gt=0)  # None adapts to each recording
     min_threshold_deg_s: float = Field(20, ge=0)
     mad_factor: float = Field(3, ge=0)
 
+    # At a shorter median interval single steps are mostly noise, and the settings below take effect.
+    high_rate_below_ms: float = Field(12, ge=0)
+    smoothing_ms: float = Field(16, ge=0, le=200)
+    min_saccade_ms: float = Field(10, ge=0)
+    min_fixation_ms: float = Field(40, ge=0)
+    peak_factor: float = Field(1.5, ge=1)
+    max_turn_deg: float = Field(45, gt=0, le=180)
+
     def detect(self, recording: Recording) -> Events:
         trace = recording.trace()
-        yaw, pitch = trace.yaw_deg, trace.pitch_deg
-        speed = great_circle_deg(yaw[:-1], pitch[:-1], yaw[1:], pitch[1:]) / np.diff(trace.time_ms) * 1000
-        inside = trace.segment[1:] == trace.segment[:-1]
-        threshold = self.threshold_deg_s or self._adaptive_threshold(speed[inside])
-        saccade = np.zeros(len(yaw), np.int8)
-        saccade[1:] = inside & (speed > threshold)
-        starts = run_starts(trace, saccade)
-        return events_from_runs(recording, trace, starts, saccade[starts], threshold_deg_s=threshold)
+        if 0 < recording.interval_ms < self.high_rate_below_ms - SLACK_MS:
+            return self._detect_high_rate(recording, trace)
+        speed = step_speed(trace)
+        threshold = self._threshold(speed)
+        fast = speed > threshold
+        starts = run_starts(trace, fast)
+        kind = np.where(fast[starts], SACCADE, FIXATION)
+        return events_from_runs(recording, trace, starts, kind, threshold_deg_s=threshold)
 
-    def _adaptive_threshold(self, speed_deg_s: np.ndarray) -> float:
-        if not len(speed_deg_s):
+    def _threshold(self, speed_deg_s: np.ndarray) -> float:
+        if self.threshold_deg_s is not None:
+            return self.threshold_deg_s
+        measured = speed_deg_s[~np.isnan(speed_deg_s)]
+        if not len(measured):
             return self.min_threshold_deg_s
-        median = np.median(speed_deg_s)
-        sigma = MAD_TO_SIGMA * np.median(np.abs(speed_deg_s - median))
+        median = np.median(measured)
+        sigma = MAD_TO_SIGMA * np.median(np.abs(measured - median))
         return max(self.min_threshold_deg_s, float(median + self.mad_factor * sigma))
+
+    def _detect_high_rate(self, recording: Recording, trace: Trace) -> Events:
+        side = max(1, round(self.smoothing_ms / 2 / recording.interval_ms))
+        speed, heading_deg = smooth_velocity(trace, side)
+        threshold = self._threshold(speed)
+        saccade, confirmed = self._saccades(trace, speed, heading_deg, threshold)
+        starts = run_starts(trace, saccade)
+        ends = run_ends(trace, starts)
+        kind = np.where(saccade[starts], SACCADE, FIXATION)
+
+        # A fixation is over once the next saccade is confirmed; a saccade, at the next sample's speed.
+        next_confirmed = np.append(confirmed, len(saccade))[np.searchsorted(confirmed, ends, side="right")]
+        needed = np.where(kind == SACCADE, ends + 1, next_confirmed) + side - 1
+
+        # The eyelid moves the signal fast around a blink. So a saccade needs a whole fixation on each side
+        # within its segment, and is otherwise left out together with the stub between it and the gap.
+        time_ms = trace.time_ms
+        first, last = (bound[starts] for bound in segment_bounds(trace))
+        lasted = np.searchsorted(time_ms, time_ms[ends] + self._min_fixation_ms)
+        opens = (kind == SACCADE) & (time_ms[starts - 1] - time_ms[first] < self._min_fixation_ms)
+        closes = (kind == SACCADE) & (lasted > last)
+        needed = np.where(kind == SACCADE, np.maximum(needed, lasted), needed)
+        kind[opens | closes | np.roll(opens, -1) | np.roll(closes & (ends < last), 1)] = UNLABELLED
+
+        known_at_ms = seen_at_ms(recording, trace, needed, trace.segment[starts])
+        return events_from_runs(
+            recording, trace, starts, kind, known_at_ms=known_at_ms, threshold_deg_s=threshold
+        )
+
+    def _saccades(
+        self, trace: Trace, speed_deg_s: np.ndarray, heading_deg: np.ndarray, threshold_deg_s: float
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """A mask of saccade samples, and the positions of those by which their saccade was confirmed."""
+        fast = speed_deg_s > threshold_deg_s
+        # The eye wobbles as it lands, often without slowing to the threshold, but it does change direction.
+        turned = np.abs((np.diff(heading_deg) + 180) % 360 - 180) > self.max_turn_deg
+        fast[1:] &= ~(fast[:-1] & turned)
+
+        starts = run_starts(trace, fast)
+        ends = run_ends(trace, starts)
+        run = np.repeat(np.arange(len(starts)), ends - starts + 1)
+        onset_ms = trace.time_ms[starts - 1]  # the run's first step begins at the sample before it
+        peaks = np.where(speed_deg_s > self.peak_factor * threshold_deg_s, run, -1)
+        long_enough = trace.time_ms - onset_ms[run] >= self.min_saccade_ms - SLACK_MS
+        confirmed = fast & long_enough & (np.maximum.accumulate(peaks) == run)
+
+        # What follows such a run too soon is its wobble, and belongs to the fixation.
+        accepted = confirmed[ends]
+        runs = np.flatnonzero(accepted)
+        earlier, later = ends[runs[:-1]], runs[1:]
+        too_soon = onset_ms[later] - trace.time_ms[earlier] < self._min_fixation_ms
+        accepted[later[too_soon & (trace.segment[earlier] == trace.segment[ends[later]])]] = False
+        return accepted[run], np.flatnonzero(confirmed & accepted[run])
+
+    @property
+    def _min_fixation_ms(self) -> float:
+        return self.min_fixation_ms - SLACK_MS
