@@ -13,7 +13,7 @@ from fnmatch import fnmatchcase
 from pathlib import Path, PurePosixPath
 from typing import Any, Literal
 
-from pydantic import Field, field_validator
+from pydantic import Field, SerializeAsAny, field_validator
 
 from gazebench.data import readers
 from gazebench.data.recording import Recording
@@ -23,7 +23,7 @@ from gazebench.errors import ConfigError, DataError, MissingDataset
 from gazebench.settings import Settings, build, locate, preset, suggest, take
 
 MAX_THREADS = 4  # each holds a file's columns in memory
-MAX_LISTED = 5
+MAX_LISTED = 3
 
 
 class Reader(Settings):
@@ -73,7 +73,7 @@ class Corpus:
 
 class Dataset(Settings):
     name: str
-    reader: Reader
+    reader: SerializeAsAny[Reader]
     root: Path | None = None
     exclude: tuple[str, ...] = ()
     participant_pattern: str | None = None  # a regular expression that picks the person out of an id
@@ -201,20 +201,19 @@ class Dataset(Settings):
         with ThreadPoolExecutor(min(MAX_THREADS, os.cpu_count() or 1)) as pool:
             results = dict(zip(files, pool.map(attempt, files), strict=True))
         if failed := {id: cause for id, cause in results.items() if isinstance(cause, str)}:
-            setting = f"{where}.exclude=" + json.dumps(
-                [*self.exclude, *failed], ensure_ascii=False, separators=(",", ":")
-            )
-            lines = [
-                f"{where}={self.name}: cannot read {len(failed)} of {len(files)} files.",
-                _listed([f"{files[id]}: {cause}" for id, cause in failed.items()]),
-                self._other_format(where),
-                f"To go on without them, add: {shlex.quote(setting)}" if len(failed) < len(files) else "",
-            ]
-            raise DataError("\n".join(filter(None, lines)))
+            raise DataError(self._unreadable(failed, files, where))
         return (
             {id: result for id, result in results.items() if isinstance(result, Recording)},
             {id: str(result) for id, result in results.items() if isinstance(result, Unusable)},
         )
+
+    def _unreadable(self, causes: dict[str, str], files: dict[str, Path], where: str) -> str:
+        patterns = json.dumps([*self.exclude, *causes], ensure_ascii=False, separators=(",", ":"))
+        advice = f"To go on without them, add: {shlex.quote(f'{where}.exclude={patterns}')}"
+        if len(causes) == len(files):
+            advice = self._other_format(where) or f"{where}.exclude skips files, but none would be left."
+        lines = _listed([f"{files[id]}: {cause}" for id, cause in causes.items()])
+        return f"{where}={self.name}: cannot read {len(causes)} of {len(files)} files.\n{lines}\n{advice}"
 
     def _other_format(self, where: str) -> str:
         """Advice if another reader knows the folder. A reader's module shares its name with a dataset."""

@@ -9,6 +9,7 @@ from gazebench.errors import DataError
 
 # Wide enough for any tracker, and narrow enough that a unit wrong by 1,000 falls outside.
 MIN_INTERVAL_MS, MAX_INTERVAL_MS = 0.25, 400.0
+DAY_MS = 86_400_000
 
 
 class Unusable(DataError):
@@ -24,8 +25,14 @@ def screen(recording: Recording) -> Recording:
         raise Unusable("frozen: the gaze direction never changes")
     if not MIN_INTERVAL_MS <= recording.interval_ms <= MAX_INTERVAL_MS:
         raise DataError(
-            f"samples are {recording.interval_ms:.4g} ms apart, and trackers sample every {MIN_INTERVAL_MS:g} "
-            f"to {MAX_INTERVAL_MS:g} ms. The time is probably in another unit (for a table, set time_unit)."
+            f"samples are {recording.interval_ms:.4g} ms apart, and trackers sample every "
+            f"{MIN_INTERVAL_MS:g} to {MAX_INTERVAL_MS:g} ms. The time is probably in another unit (for a "
+            "table, set time_unit)."
+        )
+    if (longest_ms := np.abs(np.diff(recording.time_ms)).max()) > DAY_MS:
+        raise DataError(
+            f"time jumps by {longest_ms / DAY_MS:.3g} days between two samples. A timestamp is damaged, or "
+            "the file holds several recordings."
         )
     if (steepest := np.abs(pitch).max()) > 90:
         raise DataError(f"pitch reaches {steepest:.4g} degrees, past straight up. Check the angles' unit.")

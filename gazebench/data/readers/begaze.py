@@ -30,6 +30,12 @@ class BeGazeReader(Reader):
         paths = find_files(root, r".*\.txt(\.gz)?")
         return [path for path in paths if EGTEA_NAME.match(path.name) or _is_export(path)]
 
+    def stem(self, path: Path) -> Path:
+        stem = super().stem(path)
+        while stem.parent.name == "gaze_data":
+            stem = stem.parent.with_name(stem.name)
+        return stem
+
     def read(self, path: Path) -> Recording:
         try:
             sheet = Sheet(path, *LAYOUTS)

@@ -9,11 +9,14 @@ from gazebench.errors import DataError
 
 MIN_DISTINCT_TIMES = 0.4  # one row for each eye makes 0.5
 RESTART_ROWS = 10
+MAX_TICKS = 2.0**64
 
 
 def check_clock(rows: pl.DataFrame, time_column: str) -> None:
     """Refuse timestamps, in file order, that sorting and dropping repeats would turn into wrong gaze."""
     time = rows[time_column].to_numpy()
+    if len(time) and np.abs(time).max() > MAX_TICKS:
+        raise DataError(f"{time_column} reaches {np.abs(time).max():.3g}, which no clock does")
     if (time[1:] > time[:-1]).all():
         return
     # Rows written twice are harmless: some loggers repeat their last second.

@@ -49,7 +49,7 @@ class EyeNavGSReader(Reader):
 
 
 def _turn(quaternions: np.ndarray, rays: np.ndarray) -> np.ndarray:
-    """Rotate (3, n) rays by (4, n) unit quaternions, scalar last. Importing scipy takes longer than a load."""
+    """Rotate (3, n) rays by (4, n) unit quaternions, scalar last. Scipy is slow to import."""
     axis, scalar = quaternions[:3], quaternions[3]
     twice = 2 * np.cross(axis, rays, axis=0)
     return rays + scalar * twice + np.cross(axis, twice, axis=0)

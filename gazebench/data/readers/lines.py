@@ -51,7 +51,7 @@ def whole_rows(
 
 
 def _count_before(marks: np.ndarray, positions: np.ndarray) -> np.ndarray:
-    """`marks.cumsum()` just before each position, summed 64 marks at a time, which is several times faster."""
+    """`marks.cumsum()` just before each position, but 64 marks at a time and so much faster."""
     packed = np.packbits(marks, bitorder="little")
     words = np.append(packed, np.zeros(8 - len(packed) % 8, np.uint8)).view("<u8")
     word, bit = positions >> 6, (positions & 63).astype(np.uint64)
@@ -59,7 +59,7 @@ def _count_before(marks: np.ndarray, positions: np.ndarray) -> np.ndarray:
 
 
 def close_last_line(block: bytes, separator: bytes, width: int, last_column_used: bool) -> bytes:
-    """End the file with a newline. Without one its last row may have been cut, and stays only if it looks whole."""
+    """End with a newline. A last row without one may have been cut, and stays only if it looks whole."""
     if block.endswith((b"\n", b"\r")):
         return block if block.endswith(b"\n") else block + b"\n"
     start = block.rfind(b"\n") + 1

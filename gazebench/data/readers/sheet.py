@@ -3,6 +3,7 @@
 import csv
 import re
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from itertools import pairwise
 from pathlib import Path
 
@@ -24,11 +25,11 @@ COMMENT = rb"\s*#(?!N/A)"
 class MissingColumns(DataError):
     """No line is a header with the columns asked for. `found` is the header that is there, if any."""
 
-    def __init__(self, wanted: Sequence[str], found: Sequence[str], more: str = "") -> None:
+    def __init__(self, wanted: Sequence[str], found: Sequence[str], rows: bool = True) -> None:
         missing = ", ".join(repr(name) for name in wanted if plain(name) not in map(plain, found))
         listed = ", ".join(found[:MAX_LISTED]) + (", ..." if len(found) > MAX_LISTED else "")
         super().__init__(
-            f"it has no column {missing}. Its columns are: {listed}.{more}"
+            f"it has {'' if rows else 'no rows, and '}no column {missing}. Its columns are: {listed}."
             if found
             else f"it has no header with {missing}. A table must be UTF-8 text with a line of column names."
         )
@@ -42,13 +43,14 @@ class Sheet:
         self.path = path
         with open_bytes(path) as stream:
             head = stream.read(HEAD_BYTES)
-        raw = head.split(b"\n", HEAD_LINES)[:HEAD_LINES]
-        lines = [line.decode("utf-8-sig", errors="replace") for line in raw]
+        raw = head.splitlines(keepends=True)[:HEAD_LINES]
+        lines = [line.decode("utf-8-sig", errors="replace").rstrip("\r\n") for line in raw]
         if not any(line.strip() for line in lines) and len(head) < HEAD_LINES:
             raise Unusable("empty: the file has no content")
         number, self.separator, self.columns, self.layout = _find_header(lines, layouts)
         self.preamble = lines[:number]
-        self._start = sum(len(line) + 1 for line in raw[: number + 1])
+        self._start = sum(map(len, raw[: number + 1]))
+        self._newline = b"\r" if raw[number].endswith(b"\r") else b"\n"
 
     @classmethod
     def fits(cls, path: Path, *layouts: Sequence[str]) -> bool:
@@ -89,6 +91,7 @@ class Sheet:
             raise MissingColumns(names, self.columns)
         separator, width, next_line = self.separator.encode(), len(self.columns), len(self.preamble) + 2
         for block in read_blocks(self.path, self._start):
+            block = block.replace(self._newline, b"\n")
             if not (block := close_last_line(block, separator, width, used[-1] == width - 1)):
                 continue
             block, lines, next_line = whole_rows(block, separator, width, next_line, re.compile(ignore))
@@ -113,6 +116,15 @@ class Sheet:
                 pl.DataFrame([by_position[position].alias(name) for name, position in positions.items()]),
                 lambda row, lines=lines: f"line {lines[row]}",  # type: ignore[misc]
             )
+
+
+@contextmanager
+def sidecar_errors(path: Path) -> Iterator[None]:
+    """Name `path` in errors, which would otherwise seem to be about the recording's own file."""
+    try:
+        yield
+    except DataError as error:
+        raise DataError(f"{path.name}: {error}") from None
 
 
 def typed(
@@ -160,7 +172,7 @@ def _find_header(
     filled = [line for line in lines if line.strip()]
     found = _likely_header(filled)
     closest = max(layouts, key=lambda layout: len(set(map(plain, layout)) & set(map(plain, found))))
-    raise MissingColumns(closest, found, " It also has no rows." if len(filled) == 1 else "")
+    raise MissingColumns(closest, found, rows=len(filled) > 1)
 
 
 def _likely_header(lines: list[str]) -> list[str]:

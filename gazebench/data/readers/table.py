@@ -203,9 +203,9 @@ class TableReader(Reader):
         for name, degrees, limit in (self.yaw_column, yaw, 360), (self.pitch_column, pitch, 90):
             if (beyond := np.abs(degrees) > limit).any():
                 raise DataError(
-                    f"{name} is {degrees[beyond][0]:.4g} degrees at sample {beyond.argmax() + 1}, past {limit}. "
-                    "Check angle_unit, use pixel_columns for pixels, or mark lost samples with lost_value or "
-                    "valid_column."
+                    f"{name} is {degrees[beyond][0]:.4g} degrees at sample {beyond.argmax() + 1}, past "
+                    f"{limit}. Check angle_unit, use pixel_columns for pixels, or mark lost samples with "
+                    "lost_value or valid_column."
                 )
         return yaw, pitch
 

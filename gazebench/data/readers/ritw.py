@@ -1,0 +1,77 @@
+"""Reading in the Wild, Columbus: Aria recordings, and one table that says what each shows."""
+
+import re
+from dataclasses import replace
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from gazebench.data.readers.aria import AriaReader
+from gazebench.data.readers.sheet import Sheet, sidecar_errors
+from gazebench.data.recording import Recording
+from gazebench.errors import DataError
+
+COLUMBUS_FOLDER = re.compile(r"mps_(.+)_vrs")
+READING_ACTIVITIES = ("reading_positive", "reading_searching")
+
+
+class ColumbusReader(AriaReader):
+    participant_column: str | None = None  # in metadata.csv
+
+    def stem(self, path: Path) -> Path:
+        folder = super().stem(path)
+        return folder.parent.with_name(folder.name) if folder.parent.name == "mps" else folder
+
+    def recognises(self, root: Path) -> bool:
+        return any(COLUMBUS_FOLDER.fullmatch(self.stem(path).name) for path in self.find(root))
+
+    def annotate(self, recording: Recording, folder: Path) -> Recording:
+        uid, table = COLUMBUS_FOLDER.fullmatch(folder.name), folder.parent / "metadata.csv"
+        if not (uid and table.is_file()):
+            if self.participant_column:
+                raise DataError(f"participant_column is set, but no {table} describes this recording")
+            return recording
+        texts = ("UID", "ActivityType", *filter(None, [self.participant_column]))
+        row = rows_by_id(table, texts).get(uid[1], {})
+        activity, person = row.get("ActivityType"), row.get(self.participant_column or "")
+        if self.participant_column and not person:
+            raise DataError(f"metadata.csv gives it no {self.participant_column}")
+        reading = np.full(len(recording.valid), activity in READING_ACTIVITIES, np.int8)
+        return replace(recording, reading=reading if activity else None, participant=person)
+
+    def notes(self, recordings: list[Recording]) -> list[str]:
+        notes = unlabelled_note(recordings, "metadata.csv")
+        if not self.participant_column:
+            notes.append(
+                "Splits are by recording, so a person may recur across them. If metadata.csv names the "
+                "wearer, set participant_column."
+            )
+        return notes
+
+
+def rows_by_id(table: Path, texts: tuple[str, ...], numbers: str = "") -> dict[str, dict[str, Any]]:
+    """A table that all recordings share, by its first text column. `numbers` matches column names."""
+    stat = table.stat()
+    return _read_once(table, (stat.st_mtime_ns, stat.st_size), texts, numbers)
+
+
+@lru_cache(maxsize=4)
+def _read_once(
+    table: Path, version: object, texts: tuple[str, ...], numbers: str
+) -> dict[str, dict[str, Any]]:
+    with sidecar_errors(table):
+        sheet = Sheet(table, texts)
+        rows = sheet.read(
+            None, [name for name in sheet.columns if name and re.fullmatch(numbers, name)], texts
+        )
+        rows = rows.with_columns(rows[name].str.strip_chars() for name in texts).drop_nulls(texts[0]).unique()
+        if rows[texts[0]].is_duplicated().any():
+            raise DataError(f"rows with the same {texts[0]} disagree")
+    return {row[texts[0]]: row for row in rows.iter_rows(named=True)}
+
+
+def unlabelled_note(recordings: list[Recording], source: str) -> list[str]:
+    count = sum(recording.reading is None for recording in recordings)
+    return [f"{count} of {len(recordings)} recordings have no reading label in {source}."] if count else []
