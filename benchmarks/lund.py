@@ -1,6 +1,6 @@
 """Saccade detection against the human coders of Lund2013.
 
-python benchmarks/lund.py [folder]  # default: $GAZEBENCH_DATA/lund2013, or data/lund2013
+python -m benchmarks.lund [folder]  # default: $GAZEBENCH_DATA/lund2013, or data/lund2013
 """
 
 import os

@@ -14,10 +14,7 @@ class FrameSpan(EventInterface):
 
     def detect(self, recording: Recording) -> Events:
         trace = recording.trace()
-        if recording.frame is None:
-            frame = _ticks(trace, 1000 / self.fps)
-        else:
-            frame = recording.frame[trace.index]
+        frame = _ticks(trace, 1000 / self.fps) if recording.frame is None else recording.frame[trace.index]
         starts = run_starts(trace, frame)
         kind = np.full(len(starts), FIXATION)
         return events_from_runs(recording, trace, starts, kind, sequence_per_segment=True)

@@ -86,7 +86,7 @@ class IVT(EventInterface):
     def _saccades(
         self, trace: Trace, speed_deg_s: np.ndarray, heading_deg: np.ndarray, threshold_deg_s: float
     ) -> tuple[np.ndarray, np.ndarray]:
-        """A mask of saccade samples, and the positions of those by which their saccade was confirmed."""
+        """A mask of saccade samples, and the samples by which a run has been long and fast enough for one."""
         fast = speed_deg_s > threshold_deg_s
         # The eye wobbles as it lands, often without slowing to the threshold, but it does change direction.
         turned = np.abs((np.diff(heading_deg) + 180) % 360 - 180) > self.max_turn_deg
@@ -106,7 +106,7 @@ class IVT(EventInterface):
         earlier, later = ends[runs[:-1]], runs[1:]
         too_soon = onset_ms[later] - trace.time_ms[earlier] < self._min_fixation_ms
         accepted[later[too_soon & (trace.segment[earlier] == trace.segment[ends[later]])]] = False
-        return accepted[run], np.flatnonzero(confirmed & accepted[run])
+        return accepted[run], np.flatnonzero(confirmed)
 
     @property
     def _min_fixation_ms(self) -> float:

@@ -2,17 +2,12 @@ import numpy as np
 import pytest
 from pytest import approx
 
-from gazebench.data.dataset import Dataset
+from benchmarks.events import behaviour, load
 from gazebench.data.recording import FIXATION, SACCADE, UNLABELLED
 from gazebench.data.simulator import Simulator
 from gazebench.events import IVT, Native
-from gazebench.settings import preset
 
 IDEAL = {"tracker_noise_deg": 0, "jitter_intervals": 0, "blinks_per_min": 0, "person_spread": 0}
-
-
-def shipped(name, **settings):
-    return Dataset.from_config(preset("dataset", name) | settings).reader.generate()
 
 
 def one(**settings):
@@ -20,7 +15,7 @@ def one(**settings):
 
 
 def test_a_seed_fixes_the_draw_and_more_people_leave_the_first_unchanged():
-    few, more = (shipped("sim_reading", duration_s=5, participants=count) for count in (2, 3))
+    few, more = (load("sim_reading", duration_s=5, participants=count) for count in (2, 3))
     assert (len(few), len(more)) == (4, 6)
     for first, second in zip(few, more, strict=False):
         assert first.id == second.id
@@ -29,7 +24,7 @@ def test_a_seed_fixes_the_draw_and_more_people_leave_the_first_unchanged():
 
 def test_other_seeds_and_datasets_have_other_people():
     draws = [
-        shipped(name, duration_s=1, seed=seed) for name in ("sim_everyday", "sim_reading") for seed in (0, 1)
+        load(name, duration_s=1, seed=seed) for name in ("sim_everyday", "sim_reading") for seed in (0, 1)
     ]
     recordings = [recording for draw in draws for recording in draw]
     assert len({recording.participant for recording in recordings}) == 4 * 20
@@ -71,12 +66,12 @@ def test_blinks_are_lost_and_unlabelled_and_timestamps_jitter():
 
 
 def test_people_differ_more_than_one_persons_recordings():
-    rates = np.reshape([len(IVT().detect(recording)) for recording in shipped("sim_reading")], (20, 2))
+    rates = np.reshape([len(IVT().detect(recording)) for recording in load("sim_reading")], (20, 2))
     assert rates.mean(axis=1).std() > 3 * rates.std(axis=1).mean()
 
 
 def test_each_reading_recording_has_both_classes():
-    assert all(0.6 < recording.reading.mean() < 0.92 for recording in shipped("sim_reading"))
+    assert all(0.6 < recording.reading.mean() < 0.92 for recording in load("sim_reading"))
 
 
 @pytest.mark.parametrize(
@@ -84,14 +79,10 @@ def test_each_reading_recording_has_both_classes():
     [("sim_everyday", 10, 1.95, 12.7), ("sim_reading", 60, 4.85, 3.6)],  # Nymeria; GEAR's Reading files
 )
 def test_shipped_datasets_resemble_real_ones(name, rate_hz, events_per_s, amplitude_deg):
-    recordings = shipped(name)
-    events = [IVT().detect(recording) for recording in recordings]
-    steps_deg = np.concatenate([np.diff(each.position_deg[each.kind == FIXATION], axis=0) for each in events])
+    recordings = load(name)
+    per_s, quartiles_deg = behaviour(recordings)
     assert recordings[0].interval_ms == approx(1000 / rate_hz, rel=0.01)
-    assert sum(map(len, events)) / sum(each.duration_s for each in recordings) == approx(
-        events_per_s, rel=0.25
-    )
-    assert np.median(np.hypot(*steps_deg.T)) == approx(amplitude_deg, rel=0.25)
+    assert (per_s, quartiles_deg[1]) == approx((events_per_s, amplitude_deg), rel=0.2)
 
 
 @pytest.mark.parametrize("duration_s", [0.001, 0.1, 0.3])

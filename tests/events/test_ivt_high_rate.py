@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 from pytest import approx
 
+from benchmarks.events import simulated_accuracy
 from gazebench.data.recording import FIXATION as F
 from gazebench.data.recording import SACCADE as S
-from gazebench.data.simulator import Simulator
-from gazebench.events import IVT, Native
+from gazebench.events import IVT
 from gazebench.events.velocity import smooth_velocity, step_speed
 from tests.events.helpers import along_horizon, spans
 
@@ -87,15 +87,6 @@ def test_a_saccade_a_whole_fixation_from_a_blink_is_kept():
 @pytest.mark.parametrize("rate_hz", [10, 30, 60, 90, 120, 200, 500, 1000])
 @pytest.mark.parametrize("noise_deg", [0.01, 0.05])
 def test_the_defaults_find_simulated_saccades_at_every_rate(rate_hz, noise_deg):
-    (recording,) = Simulator(
-        participants=1,
-        recordings_per_participant=1,
-        reading_share=0.5,
-        rate_hz=rate_hz,
-        tracker_noise_deg=noise_deg,
-    ).generate()
-    found, true = IVT().detect(recording), Native().detect(recording)
-    start_ms, end_ms = found.start_ms[found.kind == S], found.end_ms[found.kind == S]
-    hits = (start_ms <= true.end_ms[true.kind == S, None]) & (end_ms >= true.start_ms[true.kind == S, None])
-    assert hits.any(axis=1).mean() > (0.7 if rate_hz == 10 else 0.88)  # recall
-    assert hits.any(axis=0).mean() > 0.9  # precision
+    recall, precision = simulated_accuracy(rate_hz, noise_deg)
+    assert recall > (0.7 if rate_hz == 10 else 0.9)
+    assert precision > 0.9

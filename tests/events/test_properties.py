@@ -15,6 +15,7 @@ KNOWN_AT, YAW = COLUMNS.index("known_at_ms"), COLUMNS.index("yaw_deg")
 INTERFACES = {
     "ivt": IVT(threshold_deg_s=30),
     "ivt_long_smoothing": IVT(threshold_deg_s=30, smoothing_ms=60, min_saccade_ms=0, min_fixation_ms=4),
+    "ivt_fixations_longer_than_gaps": IVT(threshold_deg_s=30, min_fixation_ms=200),
     "native": Native(),
     "frame_span": FrameSpan(),
     "tick": Tick(),
