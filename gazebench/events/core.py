@@ -1,5 +1,6 @@
 """Events, and the step from runs of samples to events that all interfaces share."""
 
+import re
 from dataclasses import dataclass
 
 import numpy as np
@@ -43,6 +44,11 @@ class Events:
 
 
 class EventInterface(Settings):
+    @property
+    def name(self) -> str:
+        """The class's name in snake case, as its config is named."""
+        return re.sub(r"(?<=[a-z])(?=[A-Z])", "_", type(self).__name__).lower()
+
     def detect(self, recording: Recording) -> Events:
         raise NotImplementedError
 
