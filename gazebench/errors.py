@@ -18,7 +18,7 @@ class MissingDataset(DataError):
 
 
 class StoreError(GazebenchError):
-    """A saved file is damaged, or from a later release."""
+    """A file cannot be written, is damaged, or is from a later release."""
 
 
 class TrainingError(GazebenchError):

@@ -58,6 +58,15 @@ def locate(import_path: Any, base: type[S], where: str) -> type[S]:
     return found
 
 
+def import_path(cls: type) -> str:
+    return f"{cls.__module__}.{cls.__qualname__}"
+
+
+def describe(part: Settings) -> dict[str, Any]:
+    """A part as plain JSON values."""
+    return {"class": import_path(type(part)), "settings": part.model_dump(mode="json")}
+
+
 def take(values: dict[str, Any], cls: type[Settings]) -> dict[str, Any]:
     """Remove and return the entries that `cls` has fields for, so one flat map can set several parts."""
     return {name: values.pop(name) for name in list(values) if name in cls.model_fields}

@@ -1,0 +1,23 @@
+"""Events to tokens: features, quantizers and their combinations."""
+
+from gazebench.tokenizers.channel import Channel, Status
+from gazebench.tokenizers.features import Feature, Measured, Motion
+from gazebench.tokenizers.fitted import Fitted
+from gazebench.tokenizers.quantizers import Quantizer
+from gazebench.tokenizers.saved import load_tokenizer
+from gazebench.tokenizers.tokenizer import Tokenizer
+from gazebench.tokenizers.tokens import Sequences, Tokens
+
+__all__ = [
+    "Channel",
+    "Feature",
+    "Fitted",
+    "Measured",
+    "Motion",
+    "Quantizer",
+    "Sequences",
+    "Status",
+    "Tokenizer",
+    "Tokens",
+    "load_tokenizer",
+]

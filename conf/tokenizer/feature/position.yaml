@@ -1,0 +1,2 @@
+# @package tokenizer
+feature: gazebench.tokenizers.features.Position

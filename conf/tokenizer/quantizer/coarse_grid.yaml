@@ -1,0 +1,3 @@
+# @package tokenizer
+defaults: [grid, _self_]
+grid: [12, 9]

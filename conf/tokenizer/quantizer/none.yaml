@@ -1,0 +1,2 @@
+# @package tokenizer
+quantizer: gazebench.tokenizers.quantizers.OneBin
