@@ -22,7 +22,8 @@ from gazebench.data.shift import add_noise, resample, rotate
 from gazebench.errors import ConfigError, DataError, MissingDataset
 from gazebench.settings import Settings, build, locate, preset, suggest, take
 
-MAX_THREADS = 4  # each holds a file's columns in memory
+# Each thread holds one file's columns in memory, so large files are read one at a time.
+MAX_THREADS, LARGE_FILE_BYTES = 4, 64 * 2**20
 MAX_LISTED = 3
 
 
@@ -197,8 +198,12 @@ class Dataset(Settings):
                 return Unusable(str(reason))  # without the traceback, which holds the file's columns
             except (DataError, OSError) as error:
                 return str(error)
+            except Exception as error:
+                error.add_note(f"While reading {files[id]}")
+                raise
 
-        with ThreadPoolExecutor(min(MAX_THREADS, os.cpu_count() or 1)) as pool:
+        large = any(path.is_file() and path.stat().st_size > LARGE_FILE_BYTES for path in files.values())
+        with ThreadPoolExecutor(1 if large else min(MAX_THREADS, os.cpu_count() or 1)) as pool:
             results = dict(zip(files, pool.map(attempt, files), strict=True))
         if failed := {id: cause for id, cause in results.items() if isinstance(cause, str)}:
             raise DataError(self._unreadable(failed, files, where))
@@ -250,7 +255,7 @@ class Dataset(Settings):
 def _relative(path: Path, root: Path) -> str:
     """A root that is one recording, or lies inside one, leaves only that recording's name."""
     name = path.relative_to(root).as_posix() if root in path.parents else path.name
-    return os.fsencode(name).decode(errors="replace")  # a name that is not text could not be saved
+    return os.fsencode(name).decode(errors="backslashreplace")  # a name that is not text could not be saved
 
 
 def _listed(lines: list[str]) -> str:

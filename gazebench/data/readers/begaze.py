@@ -46,16 +46,16 @@ class BeGazeReader(Reader):
                 ) from None
             raise
         time, x, y = sheet.layout
-        event = f"{x[0]} Event Info"
-        rows = sheet.samples(time, [x, y], [name for name in (event, "Frame") if name in sheet], MESSAGE_ROW)
+        events = sheet.optional(*(f"{eye} Event Info" for eye in EYES))[:1]
+        rows = sheet.samples(time, [x, y], events + sheet.optional("Frame"), MESSAGE_ROW)
         width, height = _frame_size_px(sheet.preamble)
         x_px, y_px = rows[x].to_numpy(), rows[y].to_numpy()
         valid = on_frame(x_px, y_px, (width, height))
         label = None
-        if event in rows:
+        if events:
             label = np.full(len(rows), UNLABELLED, np.int8)
             for name, code in ("Fixation", FIXATION), ("Saccade", SACCADE):
-                label[rows[event].eq_missing(name).to_numpy()] = code
+                label[rows[events[0]].eq_missing(name).to_numpy()] = code
             valid &= label != UNLABELLED  # blinks hold plausible positions
         person = EGTEA_NAME.match(path.name)
         return make_recording(

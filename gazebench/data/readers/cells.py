@@ -7,12 +7,15 @@ import polars as pl
 from gazebench.errors import DataError
 
 MISSING = ["", "na", "n/a", "#n/a", "<na>", "nan", "-nan", "-nan(ind)", "null", "none", "-", "."]
+DECORATION = str.maketrans("", "", "_()[]")
+THOUSANDS = r"^-?[1-9]\d{0,2},\d{3}$"
+ONE_MARK = "Save the table with one decimal mark and no thousands separators."
 Place = Callable[[int], str]  # names a row for the user
 
 
 def plain(name: str) -> str:
     """What must agree for two column names to be the same."""
-    return "".join(name.casefold().replace("_", " ").split())
+    return "".join(name.casefold().translate(DECORATION).split())
 
 
 def pick(name: str, columns: Iterable[str]) -> int | None:
@@ -43,14 +46,17 @@ class Numbers:
             if len(bad := (values.is_null() & tidy.is_not_null()).arg_true()):
                 raise DataError(f"{place(bad[0])}: {_not_a_number(cells.name, tidy[bad[0]])}")
             cells = tidy.drop_nulls()
-            if not self._comma and len(commas := tidy.str.contains(",", literal=True).arg_true()):
-                self._comma = f"{place(commas[0])}: {cells.name} is {tidy[commas[0]]!r}"
+            if len(commas := tidy.str.contains(",", literal=True).arg_true()):
+                self._comma = self._comma or f"{place(commas[0])}: {cells.name} is {tidy[commas[0]]!r}"
+                # Whole numbers, some with three digits after a comma
+                if 0.2 * len(cells) < len(cells) - len(commas) and tidy[commas].str.contains(THOUSANDS).all():
+                    raise DataError(f"{self._comma}, where the comma may separate thousands. {ONE_MARK}")
         if not self._point and values.dtype.is_float():
             self._point = cells.str.contains(".", literal=True).any()
         if self._comma and self._point:
             raise DataError(
                 f"{self._comma}, but other numbers have a point, so one of the two may separate thousands. "
-                "Save the table with one decimal mark and no thousands separators."
+                + ONE_MARK
             )
         return values
 
@@ -64,6 +70,6 @@ def _cast(cells: pl.Series, exact: bool) -> pl.Series:
 def _not_a_number(column: str, cell: str) -> str:
     if plain(cell) == plain(column):
         return "the header comes again, so the file seems to hold several recordings. Save each on its own."
-    # Text may be somebody's name.
-    shown = "text" if sum(map(str.isalpha, cell)) > 2 else repr(cell[:30])
+    # Text may be somebody's name, unless it is a spreadsheet's error code.
+    shown = "text" if sum(map(str.isalpha, cell)) > 2 and cell[0] != "#" else repr(cell[:30])
     return f"{column} holds {shown}, which is not a plain number."

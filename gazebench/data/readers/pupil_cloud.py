@@ -36,8 +36,8 @@ class PupilCloudReader(Reader):
                 "this is an enrichment export: its gaze is in surface coordinates, with no angles. Use the "
                 "Timeseries Data export."
             )
-        flags = [name for name in (WORN, FIXATION_ID, BLINK_ID) if name in sheet]
-        rows = sheet.samples(TIME, [YAW, PITCH, *flags], [RECORDING_ID] if RECORDING_ID in sheet else [])
+        flags = sheet.optional(WORN, FIXATION_ID, BLINK_ID)
+        rows = sheet.samples(TIME, [YAW, PITCH, *flags], sheet.optional(RECORDING_ID))
         if RECORDING_ID in rows and (count := rows[RECORDING_ID].n_unique()) > 1:
             raise DataError(f"it holds {count} recordings. Export each into its own folder.")
         time_ns = rows[TIME].to_numpy()

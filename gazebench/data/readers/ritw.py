@@ -28,10 +28,12 @@ class ColumbusReader(AriaReader):
         return any(COLUMBUS_FOLDER.fullmatch(self.stem(path).name) for path in self.find(root))
 
     def annotate(self, recording: Recording, folder: Path) -> Recording:
-        uid, table = COLUMBUS_FOLDER.fullmatch(folder.name), folder.parent / "metadata.csv"
-        if not (uid and table.is_file()):
+        uid = COLUMBUS_FOLDER.fullmatch(folder.name)
+        tables = (above / "metadata.csv" for above in folder.parents[:2])
+        table = next(filter(Path.is_file, tables), None)
+        if not (uid and table):
             if self.participant_column:
-                raise DataError(f"participant_column is set, but no {table} describes this recording")
+                raise DataError("participant_column is set, but no metadata.csv describes this recording")
             return recording
         texts = ("UID", "ActivityType", *filter(None, [self.participant_column]))
         row = rows_by_id(table, texts).get(uid[1], {})

@@ -1,10 +1,10 @@
 """Delimited text as trackers and spreadsheets save it: find the header, then read named columns."""
 
 import csv
+import difflib
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from itertools import pairwise
 from pathlib import Path
 
 import polars as pl
@@ -44,13 +44,13 @@ class Sheet:
         with open_bytes(path) as stream:
             head = stream.read(HEAD_BYTES)
         raw = head.splitlines(keepends=True)[:HEAD_LINES]
-        lines = [line.decode("utf-8-sig", errors="replace").rstrip("\r\n") for line in raw]
+        lines = [line.decode(errors="replace").lstrip("\ufeff").rstrip("\r\n") for line in raw]
         if not any(line.strip() for line in lines) and len(head) < HEAD_LINES:
             raise Unusable("empty: the file has no content")
         number, self.separator, self.columns, self.layout = _find_header(lines, layouts)
         self.preamble = lines[:number]
         self._start = sum(map(len, raw[: number + 1]))
-        self._newline = b"\r" if raw[number].endswith(b"\r") else b"\n"
+        self._old_mac = raw[number].endswith(b"\r")
 
     @classmethod
     def fits(cls, path: Path, *layouts: Sequence[str]) -> bool:
@@ -63,6 +63,14 @@ class Sheet:
     def __contains__(self, name: str) -> bool:
         return pick(name, self.columns) is not None
 
+    def optional(self, *names: str) -> list[str]:
+        """Those of `names` that are present. A near miss means a damaged header, not an absent column."""
+        others = set(map(plain, self.columns)) - set(map(plain, names))
+        for name in names:
+            if name not in self and difflib.get_close_matches(plain(name), others, cutoff=0.75):
+                raise DataError(f"its header is damaged: the column {name!r} is misspelt")
+        return [name for name in names if name in self]
+
     def read(
         self, time: str | None, numbers: Sequence[str], texts: Sequence[str] = (), ignore: bytes = COMMENT
     ) -> pl.DataFrame:
@@ -74,7 +82,7 @@ class Sheet:
         ]
         if not sum(map(len, parts)):
             raise Unusable("empty: the file has a header and no rows")
-        return pl.concat(parts, how="vertical_relaxed") if len(parts) > 1 else parts[0]
+        return pl.concat(parts, how="vertical_relaxed", rechunk=True) if len(parts) > 1 else parts[0]
 
     def samples(
         self, time: str, numbers: Sequence[str], texts: Sequence[str] = (), ignore: bytes = COMMENT
@@ -91,7 +99,8 @@ class Sheet:
             raise MissingColumns(names, self.columns)
         separator, width, next_line = self.separator.encode(), len(self.columns), len(self.preamble) + 2
         for block in read_blocks(self.path, self._start):
-            block = block.replace(self._newline, b"\n")
+            if self._old_mac:
+                block = block.replace(b"\r", b"\n")
             if not (block := close_last_line(block, separator, width, used[-1] == width - 1)):
                 continue
             block, lines, next_line = whole_rows(block, separator, width, next_line, re.compile(ignore))
@@ -131,12 +140,13 @@ def typed(
     cells: pl.DataFrame, time: str | None, numbers: Sequence[str], converter: Numbers, place: Place
 ) -> pl.DataFrame:
     """Turn `time` and `numbers` into numbers, and drop empty rows. Every other row must have a time."""
-    rows = pl.DataFrame(
+    columns = [
         converter.convert(column, place, exact=column.name == time)
         if column.name == time or column.name in numbers
         else column
         for column in cells.get_columns()
-    )
+    ]
+    rows = pl.DataFrame(columns)
     if time is None or (timed := rows[time].is_finite().fill_null(False)).all():
         return rows
     filled = rows.select(pl.any_horizontal(pl.col(pl.Float64).is_finite(), False)).to_series()
@@ -176,13 +186,17 @@ def _find_header(
 
 
 def _likely_header(lines: list[str]) -> list[str]:
-    """Names that stand above as many cells with numbers. Titles, which may name a person, do not."""
-    for line, below in pairwise([*lines, lines[0]] if len(lines) == 1 else lines):
-        separator = max(SEPARATORS.strip(" "), key=line.count)
-        names, cells = _split(line, separator), _split(below, separator)
-        aligned = len(names) >= 3 and len(names) <= below.count(separator) + 1
-        if aligned and not any(map(_is_number, names)) and (below is line or any(map(_is_number, cells))):
-            return names if all(map(str.isprintable, names)) else []
+    """The names right above the rows of numbers. Titles and comments, which may name a person, are not."""
+    lines = [line for line in lines if not line.startswith("#")]
+    separator = max(SEPARATORS.strip(" "), key="".join(lines).count)
+    below = None
+    for line in reversed(lines):
+        names = _split(line, separator)
+        if any(map(_is_number, names)):
+            below = line
+        elif len(names) >= 3 and (below or len(lines) == 1):
+            aligned = len(names) <= (below or line).count(separator) + 1 <= line.count(separator) + 2
+            return names if aligned and all(map(str.isprintable, names)) else []
     return []
 
 

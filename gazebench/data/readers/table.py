@@ -15,7 +15,7 @@ from gazebench.data.readers.cells import MISSING, Numbers, pick
 from gazebench.data.readers.clock import check_clock
 from gazebench.data.readers.files import find_files
 from gazebench.data.readers.sheet import MissingColumns, Sheet, typed
-from gazebench.data.recording import FIXATION, SACCADE, UNLABELLED, Recording, make_recording
+from gazebench.data.recording import EVENT_NAMES, FIXATION, SACCADE, UNLABELLED, Recording, make_recording
 from gazebench.data.screening import screen
 from gazebench.errors import DataError
 from gazebench.settings import build
@@ -122,6 +122,14 @@ class TableReader(Reader):
             raise DataError(f"{error} {_advice(error.found)}") from None
         return self._recording(sheet.samples(self.time_column, *self._columns(sheet.columns)))
 
+    def notes(self, recordings: list[Recording]) -> list[str]:
+        labels = [recording.label for recording in recordings if recording.label is not None]
+        return [
+            f"No value in the column {self.label_column} is among {name}_labels, so none is a {name}."
+            for code, name in enumerate(EVENT_NAMES)
+            if labels and not any((label == code).any() for label in labels)
+        ]
+
     def read_frame(self, frame: Any) -> Recording:
         keys = list(frame if isinstance(frame, Mapping) else frame.columns)
         present = list(map(str, keys))
@@ -147,11 +155,12 @@ class TableReader(Reader):
             if (label == UNLABELLED).all():  # the column means something else, such as the task
                 label = None
         yaw, pitch = self._angles(rows, valid)
+        yaw *= self.yaw_sign
+        pitch *= self.pitch_sign
         recording = make_recording(
             rows[self.time_column].to_numpy(),
-            self.yaw_sign * yaw,
-            self.pitch_sign * pitch,
-            valid,
+            yaw,
+            pitch,
             ns_per_tick=NS_PER_TICK[self.time_unit],
             label=label,
             frame=self._frames(rows),
@@ -176,9 +185,10 @@ class TableReader(Reader):
 
     def _gaze(self, rows: pl.DataFrame, names: tuple[str, ...], valid: np.ndarray) -> np.ndarray:
         values = np.stack([rows[name].to_numpy() for name in names])
-        values[:, ~valid | ~np.isfinite(values).all(axis=0) | (values == self.lost_value).all(axis=0)] = (
-            np.nan
-        )
+        lost = ~valid | ~np.isfinite(values).all(axis=0)
+        if self.lost_value is not None:
+            lost |= (values == self.lost_value).all(axis=0)
+        values[:, lost] = np.nan
         return values
 
     def _angles(self, rows: pl.DataFrame, valid: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -275,9 +285,10 @@ def _advice(found: Any) -> str:
 
 
 def _refuse_radians(recording: Recording) -> None:
+    if (np.abs(recording.yaw_deg) > np.pi).any() or (np.abs(recording.pitch_deg) > np.pi / 2).any():
+        return
     yaw, pitch = recording.yaw_deg[recording.valid], recording.pitch_deg[recording.valid]
-    moves = len(yaw) * recording.interval_ms >= 1000 * MIN_MOVING_S and (np.ptp(yaw) or np.ptp(pitch))
-    if moves and np.abs(yaw).max() <= np.pi and np.abs(pitch).max() <= np.pi / 2:
+    if len(yaw) * recording.interval_ms >= 1000 * MIN_MOVING_S and (np.ptp(yaw) or np.ptp(pitch)):
         raise DataError(
             "gaze never leaves the 3 degrees around straight ahead, so the angles look like radians. Set "
             "angle_unit=rad, or small_angles=true if they are degrees."

@@ -1,0 +1,147 @@
+import gzip
+import json
+
+import numpy as np
+import polars as pl
+import pytest
+
+from gazebench.errors import DataError
+from tests.data import writers
+from tests.data.common import VARJO, VIVE, ids, load, load_one
+
+pytestmark = pytest.mark.real_data
+
+
+@pytest.mark.parametrize(
+    ("name", "counts", "medians_deg"),
+    [
+        ("egtea", (35, 0, 10, 670_348, 621_412), (0.4, -9.8)),
+        ("nymeria", (10, 0, 10, 43_776, 43_776), (0.5, -20.6)),
+        ("gear", (48, 0, 16, 97_224, 91_226), (-0.6, -18.0)),
+        ("eyenavgs", (71, 1, 24, 147_123, 147_123), (6.3, -12.9)),
+    ],
+)
+def test_corpora(real_data, name, counts, medians_deg):
+    corpus = load(name, real_data / name)
+    yaw, pitch = np.concatenate([[r.yaw_deg, r.pitch_deg] for r in corpus.recordings], axis=1)
+    people, valid = {r.participant for r in corpus.recordings}, sum(r.valid.sum() for r in corpus.recordings)
+    assert (len(corpus.recordings), len(corpus.left_out), len(people), len(yaw), valid) == counts
+    np.testing.assert_allclose(np.nanmedian([yaw, pitch], axis=1), medians_deg, atol=0.051)
+
+
+def assert_follows(recording, time, right, up, least=0.9):
+    """`right` and `up` are the tracker's own picture of the gaze, in file order."""
+    rows = np.unique(np.asarray(time), return_index=True)[1]
+    for angle, position in (recording.yaw_deg, right), (recording.pitch_deg, up):
+        position = np.asarray(position, float)[rows]
+        both = recording.valid & np.isfinite(position)
+        ranks = [values[both].argsort().argsort() for values in (angle, position)]
+        assert np.corrcoef(ranks)[0, 1] > least
+
+
+def test_pupil_cloud_signs(real_data):
+    root = real_data / "formats/pupil_cloud"
+    corpus = load("pupil_cloud", root)
+    assert [r.participant is not None for r in corpus.recordings] == [True, False, False]
+    for recording in corpus.recordings:
+        rows = pl.read_csv(root / recording.id / "gaze.csv", infer_schema_length=None)
+        assert_follows(recording, rows["timestamp [ns]"], rows["gaze x [px]"], -rows["gaze y [px]"])
+
+
+@pytest.mark.parametrize("name", ["mirrored", "with_events"])
+def test_pupil_core_signs(real_data, name):
+    folder = real_data / "formats/pupil_core" / name
+    rows, recording = pl.read_csv(folder / "gaze_positions.csv"), load_one("pupil_core", folder)
+    assert_follows(recording, rows["gaze_timestamp"], rows["norm_pos_x"], rows["norm_pos_y"], 0.99)
+    assert (recording.label is not None) == (name == "with_events")
+
+
+def test_tobii_signs(real_data):
+    root = real_data / "formats/tobii"
+    second, third = load("tobii", root).recordings
+    with gzip.open(next(root.rglob("livedata.json.gz"))) as lines:
+        time, x, y = np.transpose([[row["ts"], *row["gp"]] for row in map(json.loads, lines) if "gp" in row])
+    assert_follows(second, time, x, -y)
+    with gzip.open(root / "glasses3/gazedata.gz") as lines:
+        rows = [
+            [row["timestamp"], *row["data"].get("gaze2d", [np.nan] * 2)] for row in map(json.loads, lines)
+        ]
+    time, x, y = np.transpose(rows)
+    assert_follows(third, time, x, -y)
+
+
+def test_varjo_signs(real_data):
+    (path,) = (real_data / "formats/varjo").iterdir()
+    rows = pl.read_csv(path, infer_schema_length=None)
+    view = [rows[f"gaze_projected_to_left_view_{axis}"] for axis in "xy"]
+    assert_follows(load_one("table", path, **VARJO), rows["raw_timestamp"], *view)
+
+
+def test_vive_x_points_left(real_data):
+    """The logs have no scene camera, but the left eye's origin shows which way x points."""
+    root = real_data / "formats/vive"
+    corpus = load("table", root, **VIVE)
+    assert len(corpus.recordings) == 2
+    for recording in corpus.recordings:
+        rows = pl.read_csv(root / f"{recording.id}.csv", separator=";", infer_schema_length=None)
+        rows = rows.drop_nulls("time(100ns)")
+        assert rows["gaze_origin_L.x(mm)"].median() > 20
+        seen = np.where(rows["gaze_direct_L.z"] > 0, 1, np.nan)
+        assert_follows(
+            recording, rows["time(100ns)"], -rows["gaze_direct_L.x"] * seen, rows["gaze_direct_L.y"] * seen
+        )
+
+
+def test_aria_headers_and_layouts(real_data):
+    corpus = load("aria", real_data / "formats/aria")
+    found = {r.id: r for r in corpus.recordings}
+    assert list(found) == ["adt", "aea", "gen1", "gen1/eye_gaze_vergence", "gen2", "hot3d/P0003_c701bd11"]
+    assert found["hot3d/P0003_c701bd11"].participant == "P0003"
+    # Two of the vendor's models on one recording
+    np.testing.assert_allclose(
+        np.median(found["gen1"].yaw_deg - found["gen1/eye_gaze_vergence"].yaw_deg), 0, atol=3
+    )
+
+
+def test_aea_names_fall_into_22_groups(real_data, tmp_path):
+    for n, name in enumerate((real_data / "formats/aria/aea_sequence_names.txt").read_text().split()):
+        writers.write_aria(
+            tmp_path / name / "mps/eye_gaze/general_eye_gaze.csv", writers.gaze_path(n, samples=5)
+        )
+    groups = [recording.group for recording in load("aea", tmp_path).recordings]
+    assert (len(groups), len(set(groups))) == (143, 22)
+
+
+def test_seattle_sidecars(real_data, tmp_path):
+    source = real_data / "formats/ritw_seattle"
+    alternating = pl.read_csv(source / "task16_annotations.csv", infer_schema=False)["id"]
+    for n, id in enumerate(["1", *alternating]):
+        gaze = writers.gaze_path(n, samples=400 if n else 700, interval_ms=400)
+        writers.write_aria(tmp_path / f"recording_{id}/mps/eye_gaze/general_eye_gaze.csv", gaze)
+    (tmp_path / "recording_1/metadata.json").symlink_to(source / "metadata.json")
+    (tmp_path / "task16_annotations.csv").symlink_to(source / "task16_annotations.csv")
+    steady, *others = load("ritw_seattle", tmp_path, activity_only=False).recordings
+    assert steady.participant and set(steady.reading) == {-1, 1}
+    assert len(others) == 135 and np.mean([set(r.reading) == {-1, 0, 1} for r in others]) > 0.9
+
+
+def test_rutgers(real_data):
+    corpus = load("eyenavgs", real_data / "formats/eyenavgs_rutgers")
+    assert (ids(corpus), list(corpus.left_out)) == (["user101_alameda"], ["user104_alameda"])
+    assert np.nanmax(np.abs(corpus.recordings[0].yaw_deg)) < 60  # the head's turns are gone
+
+
+@pytest.mark.parametrize(
+    ("file", "name", "settings", "cause"),
+    [
+        ("begaze_event_export.txt", "begaze", {}, "lists events, not gaze samples"),
+        ("begaze_event_export.txt", "table", {}, "dataset=begaze"),
+        ("pupil_surface_gaze.csv", "pupil_cloud", {}, "surface coordinates, with no angles"),
+        ("pupil_surface_gaze.csv", "table", {}, "gaze position on surface"),
+        ("vive_header_only.csv", "table", VIVE, "header and no rows"),
+        ("vive_header_only.csv", "table", {}, "has no rows"),
+    ],
+)
+def test_look_alikes(real_data, file, name, settings, cause):
+    with pytest.raises(DataError, match=cause):
+        load(name, real_data / "formats/refuse" / file, **settings)

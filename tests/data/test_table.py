@@ -1,0 +1,199 @@
+import re
+
+import numpy as np
+import polars as pl
+import pytest
+
+from gazebench.data.readers import files
+from gazebench.data.readers.table import recording_from_frame
+from gazebench.errors import ConfigError, DataError
+from tests.data.common import VARJO, VIVE, assert_same_gaze, dataset, load, load_one
+from tests.data.writers import START_NS, gaze_path, save, write_columns, write_table
+
+PATH = gaze_path(participant="Zoë 01")
+PLAIN = {"time_ms": PATH.time_ms, "yaw_deg": PATH.yaw_deg, "pitch_deg": PATH.pitch_deg}
+YAW, PITCH = np.radians(PATH.yaw_deg), np.radians(PATH.pitch_deg)
+RAY = np.nan_to_num([np.cos(PITCH) * np.sin(YAW), np.sin(PITCH), np.cos(PITCH) * np.cos(YAW)])
+FILLED = PLAIN | {
+    "yaw_deg": np.nan_to_num(PATH.yaw_deg, nan=-999),
+    "pitch_deg": np.nan_to_num(PATH.pitch_deg, nan=-999),
+}
+PIXELS = {"pixel_columns": ["x", "y"], "size_px": [1000, 800], "fov_deg": 90}
+
+
+def quoted(text):
+    return re.sub(r"[^,\n]+", r'"\g<0>"', text)
+
+
+SAVED_AS = {
+    "semicolons": lambda text: text.replace(",", ";"),
+    "tabs": lambda text: text.replace(",", "\t"),
+    "decimal commas": lambda text: text.replace(",", ";").replace(".", ","),
+    "quoted decimal commas": lambda text: quoted(text).replace(".", ","),
+    "byte-order mark": lambda text: "\ufeff" + text,
+    "crlf": lambda text: text.replace("\n", "\r\n"),
+    "cr": lambda text: text.replace("\n", "\r"),
+    "header case": lambda text: text.replace("time_ms", " Time (ms) ").replace("yaw_deg", "YAW_DEG"),
+    "label case": lambda text: text.replace("fixation", " Fixation"),
+    "padding": lambda text: text.replace(",", ", "),
+    "empty rows": lambda text: "\n" + text.replace("\n", "\n\n,,,,\n \n", 5) + "\n",
+    "title": lambda text: "Pilot: time_ms and more,,,,\n\n" + text,
+    "comment": lambda text: text + "# the end\n",
+    "trailing separator": lambda text: text.replace("\n", ",\n"),
+    "trailing separator below the header": lambda text: text.replace("\n", ",\n").replace(",\n", "\n", 1),
+    "index column": lambda text: "," + text.replace("\n", "\n7,")[:-2],
+    "note of two lines": lambda text: "note," + text.replace("\n", '\n"a,\n""b""",')[:-11],
+    "no last newline": lambda text: text.rstrip(),
+    "missing as words": lambda text: text.replace(",,\n", ",NA,#N/A\n"),
+}
+
+
+@pytest.mark.parametrize("change", SAVED_AS)
+@pytest.mark.parametrize("name", ["a.csv", "a.csv.gz"])
+def test_tables_as_people_save_them(tmp_path, change, name):
+    text = write_table(tmp_path / "clean.csv", PATH).read_text(encoding="utf-8")
+    found = load_one("table", save(tmp_path / name, SAVED_AS[change](text)))
+    assert_same_gaze(found, PATH)
+    np.testing.assert_array_equal(found.label, PATH.label)
+    assert (found.id, found.participant) == ("a", "Zoë 01")
+
+
+def test_a_file_of_many_blocks_keeps_its_rows_and_line_numbers(tmp_path, monkeypatch):
+    monkeypatch.setattr(files, "BLOCK_BYTES", 300)
+    path = write_table(tmp_path / "a.csv", PATH)
+    assert_same_gaze(load_one("table", path), PATH)
+    text = path.read_text(encoding="utf-8").replace("\n", "\n\n", 3).replace("\n2000.0", "\n2?00.0")
+    with pytest.raises(DataError, match=r"line 105: time_ms holds '2\?00"):
+        load("table", save(path, text))
+
+
+def vive_columns():
+    columns = {"time(100ns)": 638_000_000_000_000_000 + (PATH.time_ms * 10_000).astype(np.int64)}
+    for eye, lost in ("L", slice(30, 40)), ("R", slice(50, 60)):
+        rays = RAY * [[-1], [1], [1]]
+        rays[:, lost] = 0
+        columns |= {f"gaze_direct_{eye}.{axis}": value for axis, value in zip("xyz", rays, strict=True)}
+    return columns
+
+
+with np.errstate(invalid="ignore"):
+    X_PX, Y_PX = np.nan_to_num([500 + 500 * RAY[0] / RAY[2], 400 - 500 * RAY[1] / RAY[2]])
+MAPPED = {
+    "seconds and radians": (
+        {"t": PATH.time_ms / 1000, "a": YAW, "b": -PITCH},
+        {"time_column": "t", "time_unit": "s", "yaw_column": "a", "pitch_column": "b"}
+        | {"angle_unit": "rad", "pitch_sign": -1},
+    ),
+    "pixels": ({"time_ms": PATH.time_ms, "x": X_PX, "y": Y_PX}, PIXELS),
+    "backward z": (
+        {"time_ms": PATH.time_ms, "x": 3 * RAY[0], "y": 3 * RAY[1], "z": -3 * RAY[2]},
+        {"direction_columns": ["x", "y", "z"], "forward_sign": -1},
+    ),
+    "flag": (FILLED | {"ok": PATH.valid}, {"valid_column": "ok"}),
+    "score": (FILLED | {"ok": 0.2 + 0.5 * PATH.valid}, {"valid_column": "ok", "min_confidence": 0.6}),
+    "sentinel": (FILLED, {"lost_value": -999}),
+    "blinks": (FILLED | {"label": np.where(PATH.valid, "fixation", "Blink")}, {}),
+    "vive": (vive_columns(), VIVE),
+    "varjo": (
+        {"raw_timestamp": START_NS + (PATH.time_ms * 1e6).astype(np.int64), "status": 2 * PATH.valid}
+        | {f"gaze_forward_{axis}": value + ~PATH.valid for axis, value in zip("xyz", RAY, strict=True)},
+        VARJO,
+    ),
+}
+
+
+@pytest.mark.parametrize("name", MAPPED)
+def test_settings_map_other_columns_in_files_and_frames(tmp_path, name):
+    columns, settings = MAPPED[name]
+    assert_same_gaze(load_one("table", write_columns(tmp_path / "a.csv", columns), **settings), PATH)
+    assert_same_gaze(recording_from_frame(columns, **settings), PATH)
+    assert_same_gaze(recording_from_frame(pl.DataFrame(columns), **settings), PATH)
+
+
+def test_pandas_frames_with_missing_values():
+    pandas = pytest.importorskip("pandas")
+    frame = pandas.DataFrame(PLAIN | {"participant": "p1", "label": ["saccade", None] * 60}).convert_dtypes()
+    found = recording_from_frame(frame, id="mine")
+    assert_same_gaze(found, PATH)
+    assert (found.id, found.participant, found.label[:2].tolist()) == ("mine", "p1", [1, -1])
+
+
+@pytest.mark.parametrize(
+    ("frame", "cause"),
+    [
+        (PLAIN | {"yaw_deg": [1, 2]}, "equally long"),
+        (PLAIN | {"yaw_deg": np.ones((120, 2))}, "one value for each sample"),
+        (PLAIN | {"time_ms": np.arange(120).astype("datetime64[ms]")}, "row 1: time_ms holds"),
+        ({"t": [1, 2]}, "no column 'time_ms'"),
+    ],
+)
+def test_bad_frames_are_refused(frame, cause):
+    with pytest.raises(DataError, match=cause):
+        recording_from_frame(frame)
+
+
+def test_coded_labels_frames_and_reading(tmp_path):
+    extra = {"code": PATH.label + 1.0, "n": np.arange(120) // 2, "book": ["yes", "no", ""] * 40}
+    path = write_columns(tmp_path / "a.csv", PLAIN | extra | {"code": (PATH.label + 1.0).astype(str)})
+    settings = {"label_column": "code", "fixation_labels": 1, "frame_column": "n", "reading_column": "book"}
+    found = load_one("table", path, saccade_labels=[2], **settings)
+    np.testing.assert_array_equal([found.label, found.frame], [PATH.label, extra["n"]])
+    assert found.reading[:3].tolist() == [1, 0, -1]
+    assert "saccade_labels" in load("table", path, **settings).notes[0]
+
+
+@pytest.mark.parametrize(
+    ("changes", "settings", "cause"),
+    [
+        ({"time_ms": PATH.time_ms / 1000}, {}, "0.02 ms apart.*time_unit"),
+        ({"time_ms": PATH.time_ms * 1000}, {}, "time_unit"),
+        ({"time_ms": PATH.time_ms // 100 * 100}, {}, "rounded"),
+        ({"time_ms": PATH.time_ms % 1200}, {}, "starts again at sample 61"),
+        ({"time_ms": np.append(0, PATH.time_ms[1:] + 1.7e12)}, {}, "jumps by"),
+        ({"time_ms": np.append(np.nan, PATH.time_ms[1:])}, {}, "line 2: time_ms is missing"),
+        ({"yaw_deg": YAW, "pitch_deg": PITCH}, {}, "look like radians"),
+        ({}, {"angle_unit": "rad"}, "angle_unit"),
+        ({"yaw_deg": X_PX, "pitch_deg": Y_PX}, {}, "pixel_columns"),
+        (FILLED, {}, "-999 degrees at sample 15.*lost_value"),
+        ({"x": X_PX / 1000, "y": Y_PX / 800}, PIXELS, "fractions"),
+        ({"x": X_PX - 500, "y": 100 - Y_PX}, PIXELS, "outside size_px"),
+        ({"x": RAY[0], "y": RAY[1], "z": -RAY[2]}, {"direction_columns": ["x", "y", "z"]}, "forward_sign"),
+        ({"participant": ["a"] * 60 + ["b"] * 60}, {}, "2 different values"),
+        ({"status": 2}, {"valid_column": "status"}, "valid_values"),
+        ({"Yaw deg": 1}, {}, "2 columns are named"),
+        ({}, {"label_column": "event"}, "no column 'event'"),
+        ({"time_ms": [f'"{time:,.0f}"' for time in PATH.time_ms]}, {}, "line 52.*thousands"),
+        ({"time_ms": np.arange(120), "x": ["990", '"1,010"'] * 60, "y": 9}, PIXELS, "line 3.*thousands"),
+        ({"yaw_deg": "1,5"}, {}, "line 2 has 4 cells"),
+        ({"pitch_deg": ["1"] * 119 + ["pitch_deg"]}, {}, "header comes again"),
+    ],
+)
+def test_doubtful_tables_are_refused(tmp_path, changes, settings, cause):
+    with pytest.raises(DataError, match=rf"a\.csv.*{cause}"):
+        load("table", write_columns(tmp_path / "a.csv", PLAIN | changes), **settings)
+
+
+def test_small_angles_can_be_vouched_for():
+    found = recording_from_frame(PLAIN | {"yaw_deg": YAW, "pitch_deg": PITCH}, small_angles=True)
+    np.testing.assert_array_equal(found.yaw_deg, YAW)
+
+
+def test_one_stray_row_is_sorted_into_place():
+    order = np.insert(np.delete(np.arange(120), 100), 20, 100)
+    assert_same_gaze(recording_from_frame({name: values[order] for name, values in PLAIN.items()}), PATH)
+
+
+@pytest.mark.parametrize(
+    ("settings", "cause"),
+    [
+        ({"pixel_columns": ["x", "y"]}, "needs size_px and fov_deg"),
+        ({"valid_values": [2]}, "needs valid_column"),
+        (PIXELS | {"angle_unit": "rad"}, "exclude each other"),
+        ({"pitch_column": "yaw_deg"}, "column of their own"),
+        ({"saccade_labels": ["Fixation"]}, "share a value"),
+        ({"time_unit": "min"}, r"dataset\.time_unit"),
+    ],
+)
+def test_settings_that_cannot_apply_are_refused(settings, cause):
+    with pytest.raises(ConfigError, match=cause):
+        dataset("table", "anywhere", **settings)
