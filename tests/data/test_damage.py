@@ -17,6 +17,7 @@ from tests.data.writers import PERSONAL_NAME, gaze_path, save, write_table
 # A digit that turns into another digit cannot be noticed, so junk is anything else.
 JUNK = st.lists(st.sampled_from([*b'xQ?"{}[]:#;,\t\x00\xff\xc3']), min_size=1, max_size=4).map(bytes)
 PLACE = st.integers(0, 10**6).map(lambda n: n * 7919)  # spread out, as Hypothesis favours small numbers
+SAME_CODE = ("aria_session", "aria_gen2", "eyenavgs_rutgers")  # as another entry of FORMATS
 
 
 class Victim:
@@ -46,9 +47,7 @@ class Victim:
         np.testing.assert_allclose(found.pitch_deg[found.valid], self.truth.pitch_deg[rows], atol=1e-3)
 
 
-@pytest.fixture(
-    scope="module", params=[name for name in FORMATS if name not in ("aria_session", "eyenavgs_rutgers")]
-)
+@pytest.fixture(scope="module", params=[name for name in FORMATS if name not in SAME_CODE])
 def victim(request, tmp_path_factory):
     return Victim(tmp_path_factory.mktemp("damage"), request.param)
 

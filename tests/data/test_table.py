@@ -139,7 +139,7 @@ def test_coded_labels_frames_and_reading(tmp_path):
     found = load_one("table", path, saccade_labels=[2], **settings)
     np.testing.assert_array_equal([found.label, found.frame], [PATH.label, extra["n"]])
     assert found.reading[:3].tolist() == [1, 0, -1]
-    assert "saccade_labels" in load("table", path, **settings).notes[0]
+    assert load("table", path, **settings).notes[0].startswith("12 valid samples")
 
 
 @pytest.mark.parametrize(
@@ -164,6 +164,7 @@ def test_coded_labels_frames_and_reading(tmp_path):
         ({}, {"label_column": "event"}, "no column 'event'"),
         ({"time_ms": [f'"{time:,.0f}"' for time in PATH.time_ms]}, {}, "line 52.*thousands"),
         ({"time_ms": np.arange(120), "x": ["990", '"1,010"'] * 60, "y": 9}, PIXELS, "line 3.*thousands"),
+        ({"yaw_deg": ["1"] * 119 + ["1,5"], "note": ""}, {}, "line 121 has 5 cells"),
         ({"yaw_deg": "1,5"}, {}, "line 2 has 4 cells"),
         ({"pitch_deg": ["1"] * 119 + ["pitch_deg"]}, {}, "header comes again"),
     ],

@@ -35,12 +35,14 @@ def whole_rows(
     cells[1:] -= cells[:-1].copy()
     cells += 1
 
+    # Empty cells past the header's are a habit if most rows have them. In one row they mean shifted values.
+    usual = np.bincount(cells[cells >= width], minlength=1).argmax()
     keep = np.ones(len(ends), bool)
-    for row in np.flatnonzero(cells != width).tolist():
+    for row in np.flatnonzero((cells != width) | (cells != usual)).tolist():
         line = block[starts[row] : ends[row]]
         if not line.strip(b" \t\r\x1a" + separator) or ignore.match(line):
             keep[row] = False
-        elif cells[row] < width or b"".join(line.split(separator)[width - cells[row] :]).strip():
+        elif cells[row] != usual or b"".join(line.split(separator)[width - usual :]).strip():
             raise DataError(
                 f"line {first_line + lines[row]} has {cells[row]} cells where the header has {width}. It is "
                 "damaged, is not a sample, or has the separator inside a value."

@@ -15,7 +15,7 @@ from gazebench.data.readers.cells import MISSING, Numbers, pick
 from gazebench.data.readers.clock import check_clock
 from gazebench.data.readers.files import find_files
 from gazebench.data.readers.sheet import MissingColumns, Sheet, typed
-from gazebench.data.recording import EVENT_NAMES, FIXATION, SACCADE, UNLABELLED, Recording, make_recording
+from gazebench.data.recording import FIXATION, SACCADE, UNLABELLED, Recording, make_recording
 from gazebench.data.screening import screen
 from gazebench.errors import DataError
 from gazebench.settings import build
@@ -123,12 +123,9 @@ class TableReader(Reader):
         return self._recording(sheet.samples(self.time_column, *self._columns(sheet.columns)))
 
     def notes(self, recordings: list[Recording]) -> list[str]:
-        labels = [recording.label for recording in recordings if recording.label is not None]
-        return [
-            f"No value in the column {self.label_column} is among {name}_labels, so none is a {name}."
-            for code, name in enumerate(EVENT_NAMES)
-            if labels and not any((label == code).any() for label in labels)
-        ]
+        count = sum(np.sum(r.valid & (r.label == UNLABELLED)) for r in recordings if r.label is not None)
+        note = f"{count} valid samples have a {self.label_column} outside fixation_labels and saccade_labels."
+        return [note] if count else []
 
     def read_frame(self, frame: Any) -> Recording:
         keys = list(frame if isinstance(frame, Mapping) else frame.columns)
