@@ -1,0 +1,111 @@
+"""The paper's values beside ours, where a result has the paper's datasets and settings."""
+
+from collections.abc import Iterator
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from gazebench.report.jobs import LOADER, Job
+from gazebench.report.measures import MEASURES, Measure
+from gazebench.report.paired import Difference
+from gazebench.report.study import Cell, Study
+from gazebench.report.table import MINUS, Entry, Table, shown
+
+DATASETS = {"aea", "ritw", "egtea"}
+
+
+@cache
+def paper() -> dict[str, Any]:
+    return yaml.load(Path(__file__).with_name("paper.yaml").read_bytes(), LOADER)
+
+
+def _flat(config: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+    for key, value in config.items():
+        if isinstance(value, dict):
+            yield from _flat(value, f"{prefix}{key}.")
+        elif key in ("feature", "quantizer") and str(value).startswith("gazebench."):
+            yield prefix + key, value.rpartition(".")[2]
+        else:
+            yield prefix + key, value
+
+
+def _settings(job: Job) -> dict[str, Any]:
+    interfaces = {
+        f"interface.{job.about['source']}": job.about["event_interface"],
+        f"interface.{job.about['target']}": job.about["target_event_interface"],
+    }
+    return dict(_flat(job.config)) | interfaces
+
+
+def _pair(cell: Cell) -> str | None:
+    names = [cell.about["source"], cell.about["target"]]
+    if cell.about["simulated"] or not cell.finished or not set(names) <= DATASETS:
+        return None
+    if cell.both_directions:
+        return "both" if set(names) == {"aea", "ritw"} else None
+    return " ".join(names)
+
+
+def _matches(cell: Cell, when: dict[str, Any]) -> bool:
+    own = {f"tokenizer.{key}": value for key, value in paper()["tokenizers"][cell.about["tokenizer"]].items()}
+    wanted = paper()["required"] | own | when
+    # A setting that a result lacks does not apply to it, such as the interface of a third dataset.
+    return all(
+        settings.get(key, value) == value and "model.context_len" in settings  # an n-gram model has none
+        for settings in (
+            _settings(next(j for j in folds if j.result))
+            for folds in cell.seeds
+            if any(j.result for j in folds)
+        )
+        for key, value in wanted.items()
+    )
+
+
+def _differences(cell: Cell) -> tuple[str, ...]:
+    settings = _settings(cell.finished[0])
+    protocol = paper()["protocol"] | (paper()["egtea_protocol"] if "interface.egtea" in settings else {})
+    return tuple(dict.fromkeys(note for key, (value, note) in protocol.items() if settings.get(key) != value))
+
+
+def paper_table(study: Study, found: list[Difference]) -> Table:
+    caption = (
+        "The paper leaves the model's size and budget, the I-VT's constants and most bins open, so ours "
+        "may differ there too. Marks on its values name the known differences."
+    )
+    header = ["Setting", "Transfer", "Measure", "Section", "Ours", "Paper"]
+    table = Table("paper", "Beside the paper", caption, header, labels=4)
+    for cell in study.rows:
+        for fact in paper()["facts"] if (pair := _pair(cell)) else []:
+            values = fact["values"].get(cell.about["tokenizer"], {})
+            if fact["pair"] != pair or not values or not _matches(cell, fact.get("when", {})):
+                continue
+            notes = (*(paper()["notes"][name] for name in fact.get("notes", [])), *_differences(cell))
+            for metric in filter(study.measured.__contains__, values):
+                measure = MEASURES.get(metric) or _of_source(metric)
+                ours, theirs = shown(cell.stat(metric), measure.digits), values[metric].replace("-", MINUS)
+                table.add([cell.setting, cell.pair, measure.title, fact["where"], ours, Entry(theirs, notes)])
+    for one in found:
+        cells = {cell.about["tokenizer"]: cell for cell in (one.first, one.second)}
+        theirs = paper()["paired"].get(_pair(one.first))
+        if (
+            theirs
+            and one.bits
+            and set(cells) == {"ang_delta", "vq_delta"}
+            and all(_matches(c, {}) for c in cells.values())
+        ):
+            if one.first is cells["vq_delta"]:
+                one = one._replace(bits=type(one.bits)(-one.bits.estimate, -one.bits.high, -one.bits.low))
+            notes = _differences(one.first)
+            notes += ("the paper uses a nested bootstrap (report.bootstrap=nested)",) * (not study.nested)
+            name = f"{cells['ang_delta'].setting} {MINUS} {cells['vq_delta'].setting}"
+            entries = [one.entry(), Entry(theirs.replace("-", MINUS), notes)]
+            table.add([name, one.first.pair, "Paired regret difference", "4.1", *entries])
+    return table
+
+
+def _of_source(metric: str) -> Measure:
+    # The paper counts the events that pass the length filter, and AD has one token for each.
+    measure = MEASURES[metric.removeprefix("source/").replace("tokens", "events")]
+    return measure._replace(title=f"{measure.title} of the source")
