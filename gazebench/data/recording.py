@@ -16,9 +16,9 @@ PER_SAMPLE = ("time_ms", "yaw_deg", "pitch_deg", "valid", "label", "frame", "rea
 
 
 class Trace(NamedTuple):
-    """The valid samples of a recording. `index` is each one's row in the recording."""
+    """The valid samples of a recording. `row` is each one's row in the recording."""
 
-    index: np.ndarray
+    row: np.ndarray
     time_ms: np.ndarray
     yaw_deg: np.ndarray
     pitch_deg: np.ndarray

@@ -18,7 +18,7 @@ def resample(recording: Recording, rate_hz: float) -> Recording:
     Labels come from the nearest valid sample, and frame numbers from the nearest sample.
     """
     trace = recording.trace()
-    if not len(trace.index):
+    if not len(trace.row):
         return recording
     interval_ms = 1000 / rate_hz
     time_ms = np.arange(int((recording.time_ms[-1] + SLACK_MS) / interval_ms) + 1) * interval_ms
@@ -28,7 +28,7 @@ def resample(recording: Recording, rate_hz: float) -> Recording:
     segment = np.append(trace.segment, np.nan)  # what both ends index
     valid = segment[before] == segment[after]
 
-    nearest_valid = trace.index[_nearest(trace.time_ms, time_ms)]
+    nearest_valid = trace.row[_nearest(trace.time_ms, time_ms)]
     carried: dict[str, Any] = {
         name: np.where(valid, values[nearest_valid], UNLABELLED).astype(np.int8)
         for name in ("label", "reading")

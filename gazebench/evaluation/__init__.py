@@ -1,0 +1,1 @@
+"""One measure per file, as functions on arrays."""

@@ -14,7 +14,7 @@ class FrameSpan(EventInterface):
 
     def detect(self, recording: Recording) -> Events:
         trace = recording.trace()
-        frame = _ticks(trace, 1000 / self.fps) if recording.frame is None else recording.frame[trace.index]
+        frame = _ticks(trace, 1000 / self.fps) if recording.frame is None else recording.frame[trace.row]
         starts = run_starts(trace, frame)
         kind = np.full(len(starts), FIXATION)
         return events_from_runs(recording, trace, starts, kind, sequence_per_segment=True)

@@ -13,6 +13,6 @@ class Native(EventInterface):
                 "Use event_interface=ivt, or target_event_interface=ivt for the target."
             )
         trace = recording.trace()
-        label = recording.label[trace.index]
+        label = recording.label[trace.row]
         starts = run_starts(trace, label)
         return events_from_runs(recording, trace, starts, label[starts])

@@ -1,0 +1,1 @@
+"""One job from objects to results. It can be called from a notebook."""

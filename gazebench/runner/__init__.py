@@ -1,0 +1,1 @@
+"""Config to objects, sweeps and the MLflow mirror. Only this package knows Hydra or MLflow."""

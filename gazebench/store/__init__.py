@@ -1,0 +1,1 @@
+"""Result files and the cache: keys, checksums and format versions."""

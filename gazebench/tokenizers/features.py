@@ -128,3 +128,20 @@ def _next_event_known_ms(events: Events) -> np.ndarray:
     has_next = np.diff(events.segment, append=-1) == 0
     settled = np.where(has_next, np.roll(events.known_at_ms, -1), _segment_over_ms(events))
     return np.maximum(settled, events.known_at_ms)
+
+
+class FromMean(Motion):
+    """The position minus its mean over the last `mean_window_ms` of the segment. Gaze tends to go back."""
+
+    mean_window_ms: float = Field(2000, gt=0)
+
+    def measure(self, events: Events) -> Measured:
+        here = np.arange(len(events))
+        first = np.maximum(
+            np.searchsorted(events.time_ms, events.time_ms - self.mean_window_ms - 1e-6),
+            np.searchsorted(events.segment, events.segment),
+        )
+        position = events.position_deg
+        before = np.cumsum(position, axis=0) - position
+        count = np.where(here > first, here - first, np.nan)
+        return Measured(position - (before - before[first]) / count[:, None], events.known_at_ms)

@@ -71,7 +71,7 @@ def test_events_are_ordered_and_lie_within_one_segment(interface, recording):
 def test_a_segment_has_the_same_events_without_the_others(interface, recording):
     trace, whole = recording.trace(), interface.detect(recording)
     for segment in np.unique(trace.segment)[:4]:
-        alone = np.isin(np.arange(len(recording.valid)), trace.index[trace.segment == segment])
+        alone = np.isin(np.arange(len(recording.valid)), trace.row[trace.segment == segment])
         events = table(interface.detect(replace(recording, valid=alone)))
         np.testing.assert_array_equal(events[:, :-2], table(whole)[whole.segment == segment, :-2])
 

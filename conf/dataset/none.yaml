@@ -1,0 +1,2 @@
+# No target.
+name: none

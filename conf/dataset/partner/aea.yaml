@@ -1,0 +1,2 @@
+defaults:
+  - /dataset/ritw@_here_

@@ -1,0 +1,2 @@
+defaults:
+  - /dataset/aea@_here_

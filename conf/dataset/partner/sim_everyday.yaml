@@ -1,0 +1,2 @@
+defaults:
+  - /dataset/sim_reading@_here_

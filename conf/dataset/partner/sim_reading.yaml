@@ -1,0 +1,2 @@
+defaults:
+  - /dataset/sim_everyday@_here_

@@ -1,0 +1,3 @@
+defaults: [transfer, _self_]
+name: forecast
+forecast: true

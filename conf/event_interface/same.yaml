@@ -1,0 +1,2 @@
+# The target follows the source's interface and its settings.
+name: same

@@ -1,0 +1,11 @@
+# @package _global_
+# Section 4.5: the continuous baseline.
+defaults:
+  - override /dataset: aea
+  - override /tokenizer: continuous
+hydra:
+  mode: MULTIRUN
+  sweeper:
+    params:
+      direction: forward,reverse
+      seed: 0,1,2

@@ -1,0 +1,20 @@
+# @package _global_
+# Section 4.6: EGTEA's three event interfaces against I-VT on a partner.
+defaults:
+  - override /dataset: egtea
+  - override /event_interface@target_event_interface: ivt
+model:
+  context_len: 8
+trainer:
+  sampling: recording
+  max_windows_per_recording: 2000
+report:
+  population_std: true
+hydra:
+  mode: MULTIRUN
+  sweeper:
+    params:
+      target: aea,ritw
+      event_interface: ivt,native,frame_span
+      direction: forward,reverse
+      seed: 0,1,2

@@ -1,0 +1,11 @@
+# @package _global_
+# Table 1: regret of AD and VQD, with paired intervals.
+defaults:
+  - override /dataset: aea
+hydra:
+  mode: MULTIRUN
+  sweeper:
+    params:
+      tokenizer: ang_delta,vq_delta
+      direction: forward,reverse
+      seed: 0,1,2

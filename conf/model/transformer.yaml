@@ -1,0 +1,7 @@
+name: transformer
+kind: gazebench.models.settings.TransformerSettings
+context_len: 16
+layers: 2
+width: 64
+heads: 4
+targets: all  # last is the paper's one target per window

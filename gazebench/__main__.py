@@ -1,0 +1,8 @@
+"""`python -m gazebench`."""
+
+import sys
+
+from gazebench.runner.cli import main
+
+if __name__ == "__main__":
+    sys.exit(main(sys.argv[1:]))

@@ -1,0 +1,54 @@
+"""One job, from its config to its folder. Every launcher ends here, and nothing here opens MLflow."""
+
+import os
+import sys
+import traceback
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import yaml
+from hydra.core.hydra_config import HydraConfig
+
+from gazebench.atomic import write_text
+from gazebench.errors import GazebenchError
+from gazebench.pipeline.run import run_job, token_files
+from gazebench.runner.spec import Spec
+from gazebench.store.results import CONFIG, Result, write_result
+from gazebench.store.sweeps import FAILURE
+
+
+def config_text(config: dict[str, Any]) -> str:
+    return yaml.safe_dump(config, sort_keys=False, allow_unicode=True)
+
+
+def execute(
+    config: dict[str, Any], folder: Path, *, progress: bool = False, key: str | None = None
+) -> Result:
+    """`key` is the one that the job was planned with."""
+    spec = Spec.from_config(config)
+    job = spec.load_job()
+    if key not in (None, job.key()):
+        raise GazebenchError("The data or code changed after the sweep started. Run its command again.")
+    result = run_job(job, spec.cache, progress=progress)
+    files = {CONFIG: config_text(config).encode()}
+    if spec.run.task == "tokenize":
+        files |= token_files(job, spec.cache)
+    result = replace(result, files=result.files | files)
+    write_result(folder, result)
+    return result
+
+
+def execute_launched(import_paths: list[str], _: object) -> None:
+    """What a Hydra launcher calls. The config is the one that was planned, whatever was edited since."""
+    sys.path.extend(path for path in import_paths if path not in sys.path)
+    if "SLURM_JOB_ID" in os.environ:  # or torch would start a thread for every core of a shared node
+        os.environ.setdefault("OMP_NUM_THREADS", os.environ.get("SLURM_CPUS_PER_TASK", "1"))
+    folder = Path(HydraConfig.get().runtime.output_dir)
+    try:
+        config = yaml.safe_load((folder / CONFIG).read_bytes())
+        execute(config, folder, key=folder.name.rpartition("-")[2])
+    except GazebenchError as error:
+        write_text(folder / FAILURE, str(error))
+    except Exception as error:
+        write_text(folder / FAILURE, f"{type(error).__name__}: {error}\n\n{traceback.format_exc()}")

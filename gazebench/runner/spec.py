@@ -1,0 +1,137 @@
+"""A resolved config as checked objects. Making one reads no data."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Literal
+
+from pydantic import Field
+
+from gazebench.data.dataset import Corpus, Dataset
+from gazebench.data.splits import SplitSettings
+from gazebench.errors import ConfigError
+from gazebench.events import EventInterface, interface_from_config
+from gazebench.models.settings import ModelSettings, TrainerSettings
+from gazebench.pipeline.job import EvalSettings, Job, check_parts
+from gazebench.settings import Settings, build, locate
+from gazebench.store.cache import Cache
+from gazebench.tokenizers import Tokenizer
+
+DATASET_KEYS = ("dataset", "target", "codebook_dataset")
+KEPT_SAMPLES = 50_000_000
+
+
+class ReportSettings(Settings):
+    bootstrap: Literal["shared", "nested"]
+    population_std: bool
+
+
+class RunSettings(Settings):
+    task: Literal["run", "tokenize", "report", "sync"]
+    dir: Path | None
+    dry_run: bool
+    seed: int = Field(ge=0, lt=2**32)
+    direction: Literal["forward", "reverse"]
+    min_events: int = Field(ge=1)
+    variant: str | None
+    data_root: Path
+    cache_dir: Path
+    track: bool
+    tracking_uri: str | None
+    tracking_experiment: str = Field(min_length=1)
+    upload_personal: bool
+
+
+@dataclass(frozen=True)
+class Spec:
+    run: RunSettings
+    datasets: dict[str, Dataset]  # by config key
+    names: dict[str, str]  # the key that the user typed for each, which `direction` may have swapped
+    tokenizer: Tokenizer
+    target_interface: EventInterface
+    model: ModelSettings
+    trainer: TrainerSettings
+    split: SplitSettings
+    eval: EvalSettings
+    report: ReportSettings
+
+    @classmethod
+    def from_config(cls, config: dict[str, Any]) -> "Spec":
+        rest = dict(config)
+        names = dict(zip(DATASET_KEYS, DATASET_KEYS, strict=True))
+        if config["direction"] == "reverse":
+            names |= {"dataset": "target", "target": "dataset"}
+        model = dict(rest.pop("model"))
+        interface = interface_from_config(rest.pop("event_interface"))
+        evaluation = build(EvalSettings, rest.pop("eval"), "eval")
+        spec = cls(
+            names=names,
+            datasets={
+                key: Dataset.from_config(one, names[key]) for key in names if (one := rest.pop(key, None))
+            },
+            tokenizer=Tokenizer.from_config(rest.pop("tokenizer"), interface),
+            target_interface=interface_from_config(
+                rest.pop("target_event_interface"), "target_event_interface"
+            ),
+            model=build(locate(model.pop("kind", None), ModelSettings, "model.kind"), model, "model"),
+            trainer=build(TrainerSettings, rest.pop("trainer"), "trainer"),
+            split=build(SplitSettings, rest.pop("split"), "split"),
+            eval=EvalSettings(name="health", transfer=False) if config["task"] == "tokenize" else evaluation,
+            report=build(ReportSettings, rest.pop("report"), "report"),
+            run=build(RunSettings, rest, ""),
+        )
+        if spec.datasets["dataset"].split == "all":
+            raise ConfigError(f"{names['dataset']}.split=all is for a target; the source must be trained on.")
+        if (spec.run.dir is None) == (spec.run.task in ("report", "sync")):
+            raise ConfigError("task=report and task=sync need dir=FOLDER, and no other task takes it.")
+        check_parts(spec.tokenizer, spec.model, spec.eval, spec.whole_target)
+        return spec
+
+    @property
+    def whole_target(self) -> bool:
+        return "target" in self.datasets and self.datasets["target"].split == "all"
+
+    @property
+    def cache(self) -> Cache:
+        return Cache(self.run.cache_dir.expanduser())
+
+    def check_datasets(self) -> None:
+        for key, dataset in self.datasets.items():
+            if _identity(dataset) not in _corpora:
+                dataset.check(self.names[key])
+
+    def load_job(self) -> Job:
+        self.check_datasets()
+        corpora = {key: _load(dataset, self.names[key]) for key, dataset in self.datasets.items()}
+        return Job(
+            source=corpora["dataset"],
+            tokenizer=self.tokenizer,
+            target=corpora.get("target"),
+            target_interface=self.target_interface,
+            whole_target=self.whole_target,
+            codebook_corpus=corpora.get("codebook_dataset"),
+            model=self.model,
+            trainer=self.trainer,
+            split=self.split,
+            eval=self.eval,
+            min_events=self.run.min_events,
+            seed=self.run.seed,
+        )
+
+
+# The jobs of a sweep mostly share their datasets. The most recently used are last.
+_corpora: dict[str, Corpus] = {}
+
+
+def _identity(dataset: Dataset) -> str:
+    return repr(dataset)
+
+
+def _load(dataset: Dataset, where: str) -> Corpus:
+    key = _identity(dataset)
+    corpus = _corpora[key] = _corpora.pop(key, None) or dataset.load(where)
+    while (
+        len(_corpora) > 2
+        and sum(len(r.valid) for c in _corpora.values() for r in c.recordings) > KEPT_SAMPLES
+    ):
+        del _corpora[next(iter(_corpora))]
+    return corpus
