@@ -4,7 +4,7 @@ import io
 import math
 import textwrap
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Sequence, Sized
 from contextlib import contextmanager
 from typing import Any, NamedTuple
 
@@ -27,8 +27,10 @@ STYLE: Any = {
     "axes.linewidth": 0.6,
     "xtick.labelsize": 7,
     "ytick.labelsize": 7,
+    "figure.constrained_layout.wspace": 0.06,
     "legend.fontsize": 7,
     "legend.frameon": False,
+    "legend.handletextpad": 0.3,
     "lines.linewidth": 1,
     "lines.markersize": 4,
     "text.parse_math": False,  # a $ in a user's name is text
@@ -57,11 +59,16 @@ def series(index: int) -> dict[str, Any]:
     return {"color": COLOURS[index % len(COLOURS)], "marker": MARKERS[index % len(MARKERS)]}
 
 
+def cut(items: Sized, limit: int, noun: str) -> str:
+    """For a caption, when a figure leaves some out."""
+    return f" Only the first {limit} of {len(items):,} {noun} are drawn." * (len(items) > limit)
+
+
 def wrapped(text: str, width: int = 34, lines: int = 3) -> str:
     return textwrap.fill(text, width, max_lines=lines, placeholder="…")
 
 
-def panels(count: int, columns: int, height_in: float, **shared: Any) -> tuple[Figure, list[Axes]]:
+def panels(count: int, columns: int, height_in: float) -> tuple[Figure, list[Axes]]:
     """`height_in` is that of one row."""
     columns = min(count, columns)
     rows = math.ceil(count / columns)
@@ -69,12 +76,9 @@ def panels(count: int, columns: int, height_in: float, **shared: Any) -> tuple[F
         (WIDTH_IN if columns > 1 else 0.7 * WIDTH_IN, rows * height_in + 0.4), layout="constrained"
     )
     FigureCanvasAgg(figure)  # or each measurement of text makes a new renderer
-    axes: list[Axes] = []
-    for index in range(count):
-        links = {name: axes[0] for name, on in shared.items() if on and axes}
-        axes.append(figure.add_subplot(rows, columns, index + 1, **links))
-        for axis in (axes[-1].xaxis, axes[-1].yaxis):
-            axis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10]))
+    axes = [figure.add_subplot(rows, columns, index + 1) for index in range(count)]
+    for axis in (axis for one in axes for axis in (one.xaxis, one.yaxis)):
+        axis.set_major_locator(MaxNLocator(4, steps=[1, 2, 2.5, 5, 10], min_n_ticks=3))
     return figure, axes
 
 
@@ -88,7 +92,7 @@ def log_scale(axes: Axes, axis: str) -> None:
 def legend(figure: Figure, handles: dict[str, Any]) -> None:
     labels = [wrapped(label, 44) for label in handles]
     longest = max((len(line) for label in labels for line in label.split("\n")), default=0)
-    columns = max(1, min(len(labels), int(figure.get_figwidth() * 15 / (longest + 8))))
+    columns = max(1, min(len(labels), int(figure.get_figwidth() * 17 / (longest + 8))))
     lines = max((label.count("\n") + 1 for label in labels), default=0)
     figure.set_figheight(figure.get_figheight() + 0.15 * lines * math.ceil(len(labels) / columns))
     drawn = figure.legend(handles.values(), [""] * len(labels), loc="outside lower center", ncols=columns)

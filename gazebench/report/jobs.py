@@ -32,6 +32,10 @@ class Job:
     def status(self) -> str:
         return "finished" if self.result else "unfinished" if self.failure is None else "failed"
 
+    @property
+    def repeat(self) -> tuple[int, int]:
+        return self.about["seed"], self.about["fold"]
+
     @cached_property
     def config(self) -> dict[str, Any]:
         text = self.result.files.get(CONFIG, b"{}") if self.result else b"{}"

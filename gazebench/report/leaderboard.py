@@ -81,10 +81,10 @@ def boards(study: Study) -> list[Board]:
     found = []
     for task, cells in grouped(study.cells, lambda cell: picked(cell.params, task_axes.__contains__)).items():
         sources = grouped(cells, _source)
-        for name, some in ({"all sources": cells} if len(sources) > 1 else {}).items():
-            found.append(_board(", ".join(filter(None, [name, describe(task)])), some, task_axes, True))
-        for name, some in sources.items():
-            found.append(_board(", ".join(filter(None, [name, describe(task)])), some, task_axes, False))
+        parts = ({"all sources": cells} if len(sources) > 1 else {}) | sources
+        for name, some in parts.items():
+            title = name + f", {describe(task)}" * bool(task)
+            found.append(_board(title, some, task_axes, several_sources=some is cells))
     return [board for board in found if board.rows]
 
 
@@ -93,16 +93,25 @@ def _source(cell: Cell) -> str:
     return cell.about["source"] + " (reverse)" * is_copy
 
 
+def _target_is_source(cell: Cell) -> bool:
+    """Then its gain on the target is the source's own again."""
+    result = cell.finished[0].result if cell.finished else None
+    data = result.provenance["data"] if result else {"source": "unknown"}
+    same_events = cell.about["event_interface"] == cell.about["target_event_interface"]
+    return same_events and data["source"] == data.get("target")
+
+
 def _board(title: str, cells: list[Cell], task_axes: set[str], several_sources: bool) -> Board:
-    rows = []
+    rows, copies = [], {cell.pair for cell in cells if _target_is_source(cell)}
     for params, some in grouped(cells, lambda c: picked(c.params, lambda a: a not in PAIR_AXES)).items():
         scores = {}
         for source, own in grouped(some, _source).items():
-            # Every target's job repeats the source's own score.
-            jobs = [job for cell in own if cell.finished for job in cell.jobs] or own[0].jobs
+            # Every target's job repeats the source's own score, so any one of them fills a seed and fold.
+            repeats = grouped((job for cell in own for job in cell.jobs), lambda job: job.repeat).values()
+            jobs = [job for same in repeats for job in [one for one in same if one.result] or same[:1]]
             scores[f"{source} (source)"] = Score(replace(own[0], seeds=by_seed(jobs), _stats={}), "ind")
             for cell in own:
-                if cell.about["target"]:
+                if cell.about["target"] and cell.pair not in copies:
                     plain = not several_sources and cell.pair.endswith(cell.about["target"])
                     scores[cell.about["target"] if plain else cell.pair] = Score(cell, "ood")
         name = describe(one for one in params if one[0] not in task_axes) or some[0].about["tokenizer"]
@@ -142,7 +151,14 @@ def board_tables(study: Study, found: list[Board]) -> Iterator[Table]:
         )
         header = ["Rank", "Setting", "Mean gain", *columns, "Raw samples", "Share of raw"]
         gains = Table(f"leaderboard{suffix}", f"Forecast gain, trained on {board.title}", caption, header)
-        header = ["Setting", "Interface", "Gain from age alone", "Median age (ms)", "Tokens/s", "Bits/s"]
+        header = [
+            "Setting",
+            "Feature and interface",
+            "Gain from age alone",
+            "Median age (ms)",
+            "Tokens/s",
+            "Bits/s",
+        ]
         costs = Table(
             f"leaderboard_costs{suffix}",
             f"Delay, rate and distortion, trained on {board.title}",
@@ -158,7 +174,7 @@ def board_tables(study: Study, found: list[Board]) -> Iterator[Table]:
             costs.add(
                 [
                     name,
-                    ", ".join(dict.fromkeys(score.cell.about["event_interface"] for score in row.of(None))),
+                    ", ".join(sorted({encoded_feature(s.cell)[0] for s in row.of(None) if s.cell.finished})),
                     shown(row.mean("forecast/{}_age_gain")),
                     shown(replace(row.mean("forecast/{}_age_ms"), std=None), 0),
                     shown(replace(row.mean("source/tokens_per_s", "ind"), std=None), 1),
@@ -167,6 +183,10 @@ def board_tables(study: Study, found: list[Board]) -> Iterator[Table]:
                     shown(row.mean("distortion/ind_rms_deg", "ind"), 2),
                 ]
             )
+        best = board.rows[0]
+        raw = [best.scores[c].cell.stat(best.scores[c].metric("forecast/{}_raw_gain")) for c in columns]
+        each = [shown(replace(stat, std=None)) for stat in raw]
+        gains.add(["", "raw samples", shown(best.raw_gain), *each, "", ""], strong=True)
         yield from (gains, costs)
 
 
@@ -179,5 +199,5 @@ def encoded_feature(cell: Cell) -> tuple[str, str]:
     # The zero token is a way to quantize: it leaves the feature as it is.
     settings: dict[str, Any] = {k: v for k, v in feature["settings"].items() if not k.startswith("zero_")}
     stride = f" {settings['delta_stride_ms']:g} ms" if "delta_stride_ms" in settings else ""
-    name = f"{feature['class'].rpartition('.')[2]}{stride} on {cell.about['event_interface']} events"
+    name = f"{feature['class'].rpartition('.')[2]}{stride} on {cell.about['event_interface']}"
     return name, repr([feature["class"], settings, saved["interface"], cell.params.get("min_events")])

@@ -71,7 +71,7 @@ def _table(study: Study, name: str, title: str, caption: str, metrics: list[str]
     for cell in study.rows if metrics else []:
         if cell.continuous == (name == "continuous"):
             entries = [shown(cell.stat(metric), MEASURES[metric].digits) for metric in metrics]
-            table.add(label(cell) + entries, cell.both_directions)
+            table.add(label(cell) + entries, bool(cell.directions))
     return table
 
 
@@ -119,10 +119,11 @@ def probe_tables(study: Study) -> Iterator[Table]:
                 for control in ("", "untrained_", "chance_")
             ]
             caption = "A linear probe on the frozen model's states, beside an untrained model and chance."
+            caption += " It is fitted on the dataset that it scores." * (probe == "reading")
             table = Table(f"probe_{probe}_{domain}", f"{probe.capitalize()} probe, {where}", caption, header)
-            table.folded = True
+            table.folded = domain != study.domain or probe == "reading"
             for cell in study.rows if metrics[0] in study.measured else []:
-                table.add(label(cell) + [shown(cell.stat(one)) for one in metrics], cell.both_directions)
+                table.add(label(cell) + [shown(cell.stat(one)) for one in metrics], bool(cell.directions))
             yield table
 
 

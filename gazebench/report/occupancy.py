@@ -12,14 +12,15 @@ from gazebench.report.drawing import COLOURS, panels, wrapped
 from gazebench.store.results import Result
 from gazebench.tokenizers.channel import Channel
 from gazebench.tokenizers.features import Motion
+from gazebench.tokenizers.quantizers import Grid, Polar
 from gazebench.tokenizers.saved import from_json
 
 PIXELS, PIXELS_OF_LARGE, LARGE_VOCABULARY = 288, 96, 4096
 KNEE_DEG = 0.3  # an uneven quantizer's axes are linear up to here, and logarithmic beyond
 LOWEST_DECADE = -5
 CAPTION = (
-    "The share of tokens in each bin, with event types added together. Grey bins are unused. Where bins "
-    "crowd around zero, the axes are logarithmic away from it. A quantizer with no map is shown by token id."
+    "The share of tokens in each bin, with event types added together. Grey bins are unused. Uneven bins "
+    "of motion have axes that are logarithmic away from zero. A quantizer with no map is shown by token id."
 )
 
 
@@ -61,13 +62,13 @@ def _raster(channel: Channel) -> Raster | None:
     centres = np.abs(quantizer.centres_deg())
     reach = getattr(quantizer, "range_deg", None) or getattr(quantizer, "radius_deg", None)
     span_deg = np.broadcast_to(reach or np.maximum(1.15 * centres.max(axis=0), 1), 2)
-    warped = isinstance(channel.feature, Motion) and np.median(np.hypot(*centres.T)) < 0.3 * span_deg.max()
+    warped = isinstance(channel.feature, Motion) and type(quantizer) not in (Grid, Polar)
     pixels = PIXELS if quantizer.size <= LARGE_VOCABULARY else PIXELS_OF_LARGE
     steps = np.outer((np.arange(pixels) + 0.5) / pixels * 2 - 1, _warp(span_deg, warped))
     steps_deg = np.sinh(steps) * KNEE_DEG if warped else steps
     points = np.stack([axis.ravel() for axis in np.meshgrid(*steps_deg.T)], axis=1)
     bins = np.ma.masked_array(quantizer.encode(points), quantizer.outside(points))
-    return Raster(bins.reshape(pixels, pixels), span_deg, bool(warped))
+    return Raster(bins.reshape(pixels, pixels), span_deg, warped)
 
 
 def _warp(degrees: np.ndarray, warped: bool) -> np.ndarray:

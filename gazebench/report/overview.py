@@ -13,23 +13,26 @@ from gazebench.report.table import Entry, Table
 from gazebench.store.tables import to_csv
 
 NUMBER = re.compile(r"(?<![\w.-])(\d+(?:\.\d+)?)(?![\w-])")
+ROLE = re.compile("^(source|target)_(?!undertrained)")  # the message names the dataset
 LISTED = 6
 
 
 def results_csv(study: Study) -> bytes:
+    # Under direction=reverse, say, the `target` that was typed is not the dataset that was scored.
+    renamed = {
+        axis: f"swept.{axis}"
+        for job in study.jobs
+        for axis, value in job.params.items()
+        if str(job.about.get(axis, value)) != value
+    }
     rows = [
-        job.params
-        # With a direction, `target` as typed and the dataset that was scored are two things.
-        | {f"about.{name}" if _differs(study, name) else name: value for name, value in job.about.items()}
-        | {"status": job.status, "flags": " ".join(job.result.flags) if job.result else None}
+        {renamed.get(axis, axis): value for axis, value in job.params.items()}
+        | job.about
+        | {"status": job.status, "flags": job.result and (" ".join(job.result.flags) or None)}
         | (job.result.metrics if job.result else {})
         for job in study.jobs
     ]
     return to_csv(pl.DataFrame(rows, infer_schema_length=None))
-
-
-def _differs(study: Study, name: str) -> bool:
-    return name in study.sweep.axes and name not in ("seed", "tokenizer")
 
 
 def _span(values: list[str]) -> str:
@@ -42,6 +45,10 @@ def _listed(names: list[str]) -> str:
     return "; ".join(names[:LISTED]) + f"; and {len(names) - LISTED} more" * (len(names) > LISTED)
 
 
+def _placed(study: Study) -> list[tuple[Cell, Job]]:
+    return [(cell, job) for cell in study.cells for job in cell.jobs]
+
+
 def _where(found: list[tuple[Cell, Job]]) -> list[str]:
     return [_listed([c.setting for c, _ in found]), _listed([c.pair for c, _ in found]), str(len(found))]
 
@@ -49,7 +56,7 @@ def _where(found: list[tuple[Cell, Job]]) -> list[str]:
 def holes_table(study: Study) -> Table:
     caption = "Run the same command again to retry them. A failed job's error.txt has the whole message."
     table = Table("holes", "Jobs without a result", caption, ["Cause", "Settings", "Transfers", "Jobs"], 3)
-    holes = [(cell, job) for cell in study.cells for job in cell.jobs if not job.result]
+    holes = [(cell, job) for cell, job in _placed(study) if not job.result]
     ids = known_ids(study.jobs) if any(job.failure for _, job in holes) else set()
 
     def cause(job: Job) -> str:
@@ -65,17 +72,17 @@ def holes_table(study: Study) -> Table:
 def flags_table(study: Study) -> Table:
     header = ["Flag", "Meaning", "Settings", "Transfers", "Jobs"]
     table = Table("flags", "Flags", "Conditions under which the numbers mislead.", header, labels=4)
-    flags = [
-        (re.sub("^(source|target)_(?!undertrained)", "", name), NUMBER.split(text), cell, job)
-        for cell in study.cells
-        for job in cell.jobs
-        for name, text in (job.result.flags if job.result else {}).items()
-    ]
     # Messages that differ only in their numbers become one, with ranges.
-    for (name, _), alike in sorted(grouped(flags, lambda flag: (flag[0], tuple(flag[1][::2]))).items()):
-        pieces = zip(*(parts for _, parts, _, _ in alike), strict=True)
+    alike: dict[tuple[str, ...], list[tuple[Cell, Job, list[str]]]] = {}
+    for cell, job in _placed(study):
+        for name, text in (job.result.flags if job.result else {}).items():
+            parts = NUMBER.split(text)
+            key = (ROLE.sub("", name), cell.pair * (name == "rates_differ"), *parts[::2])
+            alike.setdefault(key, []).append((cell, job, parts))
+    for key in sorted(alike):
+        pieces = zip(*(parts for _, _, parts in alike[key]), strict=True)
         text = "".join(_span(list(piece)) if index % 2 else piece[0] for index, piece in enumerate(pieces))
-        table.add([name, text, *_where(list(dict.fromkeys((cell, job) for _, _, cell, job in alike)))])
+        table.add([key[0], text, *_where(list(dict.fromkeys(found[:2] for found in alike[key])))])
     return table
 
 

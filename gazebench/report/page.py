@@ -1,7 +1,7 @@
 """Every file of a sweep's report."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -20,20 +20,20 @@ from gazebench.store.sweeps import Sweep
 PAGE_ROWS = 150  # of each table; its LaTeX file has them all
 
 
-def _sections(study: Study) -> Iterator[tuple[str, list[Table | Plot]]]:
+def _sections(study: Study) -> Iterator[tuple[str, Sequence[Table | Plot]]]:
     boards, differences = leaderboard.boards(study), paired.differences(study)
     yield "Missing results", [overview.holes_table(study)]
     yield "Leaderboard", [*leaderboard.board_tables(study, boards), *figures.leaderboard(boards)]
     yield "Transfer", [*figures.comparison(study), *measures.transfer_tables(study)]
-    pairs = [*paired.paired_tables(study, differences), *figures.paired(study, differences)]
-    yield "Regret", [measures.regret_table(study), *pairs]
+    yield "Regret", [measures.regret_table(study), *paired.paired_tables(study, differences)]
+    yield "Regret", [*figures.paired(study, differences)]
     yield "Stride and context", [*figures.heatmap(study), measures.horizon_table(study)]
     yield "The paper", [paper_table(study, differences)]
     yield "Flags", [overview.flags_table(study)]
     yield "Probes", [*figures.probes(study), *measures.probe_tables(study)]
     yield "Structure", [*measures.structure_tables(study)]
-    streams = [*figures.health(study), *measures.stream_tables(study), *figures.kneser_ney(study)]
-    yield "Streams", [*streams, *figures.occupancy(study)]
+    yield "Streams", [*figures.health(study), *measures.stream_tables(study)]
+    yield "Streams", [*figures.kneser_ney(study), *figures.occupancy(study)]
     yield "Data", [overview.datasets_table(study)]
 
 

@@ -8,7 +8,7 @@ from gazebench.evaluation.bootstrap import MIN_GROUPS, Interval, paired_interval
 from gazebench.report.jobs import Job, Sums
 from gazebench.report.pooling import as_losses, pooled_sums
 from gazebench.report.study import Cell, Study, by_seed, grouped, has_collapsed, picked
-from gazebench.report.table import Entry, Table, interval, number
+from gazebench.report.table import MINUS, Entry, Table, interval, number
 
 MAX_COMPARISONS = 500
 NESTED = "the paper's nested bootstrap of seeds, then recordings, whose intervals are too narrow"
@@ -23,6 +23,14 @@ class Difference(NamedTuple):
     groups: int = 0
     withheld: str | None = None  # why there is no verdict
     notes: tuple[str, ...] = ()
+
+    @property
+    def name(self) -> str:
+        return f"{self.first.setting} {MINUS} {self.second.setting}"
+
+    def swapped(self) -> "Difference":
+        bits = self.bits and Interval(-self.bits.estimate, -self.bits.high, -self.bits.low)
+        return self._replace(first=self.second, second=self.first, bits=bits)
 
     @property
     def verdict(self) -> str:
@@ -81,7 +89,7 @@ def compare(first: Cell, second: Cell, main: bool, nested: bool) -> Difference:
 
 def _with_regret(cell: Cell) -> dict[tuple[int, int], Job]:
     return {
-        (job.about["seed"], job.about["fold"]): job
+        job.repeat: job
         for job in cell.jobs
         if job.result and job.result.metrics.get("regret/raw") is not None
     }
@@ -101,7 +109,7 @@ def method(study: Study) -> str:
 
 
 def paired_tables(study: Study, found: list[Difference]) -> Iterator[Table]:
-    header = ["A", "B", "Transfer", "Verdict", "Regret of A - B (bits/token)", "Seeds", "Test groups"]
+    header = ["A", "B", "Transfer", "Verdict", f"Regret of A {MINUS} B (bits/token)", "Seeds", "Test groups"]
     caption = f"{method(study)} They are not corrected for the number of comparisons."
     if (total := len(comparable(study))) > len(found):
         caption += f" Only the first {len(found)} of {total:,} comparisons are made."

@@ -14,6 +14,7 @@ from gazebench.report.study import Cell, Study
 from gazebench.report.table import MINUS, Entry, Table, shown
 
 DATASETS = {"aea", "ritw", "egtea"}
+PAIRED = ("ang_delta", "vq_delta")
 
 
 @cache
@@ -36,14 +37,16 @@ def _settings(job: Job) -> dict[str, Any]:
         f"interface.{job.about['source']}": job.about["event_interface"],
         f"interface.{job.about['target']}": job.about["target_event_interface"],
     }
-    return dict(_flat(job.config)) | interfaces
+    # An n-gram model has no context: it is matched with the study's own, and marked as another model.
+    context = {"model.context_len": 8 if "interface.egtea" in interfaces else 16}
+    return context | dict(_flat(job.config)) | interfaces
 
 
 def _pair(cell: Cell) -> str | None:
     names = [cell.about["source"], cell.about["target"]]
     if cell.about["simulated"] or not cell.finished or not set(names) <= DATASETS:
         return None
-    if cell.both_directions:
+    if cell.directions:
         return "both" if set(names) == {"aea", "ritw"} else None
     return " ".join(names)
 
@@ -52,15 +55,8 @@ def _matches(cell: Cell, when: dict[str, Any]) -> bool:
     own = {f"tokenizer.{key}": value for key, value in paper()["tokenizers"][cell.about["tokenizer"]].items()}
     wanted = paper()["required"] | own | when
     # A setting that a result lacks does not apply to it, such as the interface of a third dataset.
-    return all(
-        settings.get(key, value) == value and "model.context_len" in settings  # an n-gram model has none
-        for settings in (
-            _settings(next(j for j in folds if j.result))
-            for folds in cell.seeds
-            if any(j.result for j in folds)
-        )
-        for key, value in wanted.items()
-    )
+    found = [_settings(one.finished[0]) for one in cell.directions or [cell] if one.finished]
+    return all(settings.get(key, value) == value for settings in found for key, value in wanted.items())
 
 
 def _differences(cell: Cell) -> tuple[str, ...]:
@@ -71,8 +67,8 @@ def _differences(cell: Cell) -> tuple[str, ...]:
 
 def paper_table(study: Study, found: list[Difference]) -> Table:
     caption = (
-        "The paper leaves the model's size and budget, the I-VT's constants and most bins open, so ours "
-        "may differ there too. Marks on its values name the known differences."
+        "The paper leaves its model's size, budget, splits, I-VT constants and most bins open, so ours may "
+        "differ there too. Marks on its values name the known differences."
     )
     header = ["Setting", "Transfer", "Measure", "Section", "Ours", "Paper"]
     table = Table("paper", "Beside the paper", caption, header, labels=4)
@@ -87,21 +83,14 @@ def paper_table(study: Study, found: list[Difference]) -> Table:
                 ours, theirs = shown(cell.stat(metric), measure.digits), values[metric].replace("-", MINUS)
                 table.add([cell.setting, cell.pair, measure.title, fact["where"], ours, Entry(theirs, notes)])
     for one in found:
-        cells = {cell.about["tokenizer"]: cell for cell in (one.first, one.second)}
-        theirs = paper()["paired"].get(_pair(one.first))
-        if (
-            theirs
-            and one.bits
-            and set(cells) == {"ang_delta", "vq_delta"}
-            and all(_matches(c, {}) for c in cells.values())
-        ):
-            if one.first is cells["vq_delta"]:
-                one = one._replace(bits=type(one.bits)(-one.bits.estimate, -one.bits.high, -one.bits.low))
-            notes = _differences(one.first)
-            notes += ("the paper uses a nested bootstrap (report.bootstrap=nested)",) * (not study.nested)
-            name = f"{cells['ang_delta'].setting} {MINUS} {cells['vq_delta'].setting}"
+        if (one.first.about["tokenizer"], one.second.about["tokenizer"]) == PAIRED[::-1]:
+            one = one.swapped()
+        cells, theirs = (one.first, one.second), paper()["paired"].get(_pair(one.first))
+        names = tuple(cell.about["tokenizer"] for cell in cells)
+        if theirs and one.bits and names == PAIRED and all(_matches(cell, {}) for cell in cells):
+            notes = _differences(one.first) + (paper()["notes"]["nested"],) * (not study.nested)
             entries = [one.entry(), Entry(theirs.replace("-", MINUS), notes)]
-            table.add([name, one.first.pair, "Paired regret difference", "4.1", *entries])
+            table.add([one.name, one.first.pair, "Paired regret difference", "4.1", *entries])
     return table
 
 

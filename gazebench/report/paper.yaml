@@ -40,6 +40,7 @@ tokenizers:
 # A value is marked with each of these that a result does not have: the setting, and what it means.
 protocol:
   model.targets: [last, "the paper trains on one target per window (model.targets=last)"]
+  model.name: [transformer, "ours is not the default Transformer"]
   eval.split: [test, "the paper scores test data"]
   dataset.exclude: [[], "ours excludes some recordings"]
   target.exclude: [[], "ours excludes some recordings"]
@@ -51,6 +52,7 @@ notes:
   scoring: the paper scores this outside Table 1's protocol, which we use throughout, so the two do not compare directly
   ivt: the paper's I-VT finds 0.6 events a second on EGTEA and ours about 4.5, so disagreement refutes nothing
   probe: the paper names neither its labels' rules nor its score; ours is macro-F1 on the target
+  nested: the paper uses a nested bootstrap (report.bootstrap=nested)
   seed: the paper's value is from one seed
 
 # `pair` is "SOURCE TARGET", or "both" for AEA and RITW pooled. `values` are by tokenizer, then by metric.

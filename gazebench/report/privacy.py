@@ -13,8 +13,8 @@ MAX_CHARACTERS = 300
 SUSPECTS = re.compile(
     r"""^.*(?=\ has\ no\ vendor\ )              # the one message of ours that opens with a recording
     | (?<!\w)(?:'[^']*'|"[^"]*")(?!\w)          # a quoted value
-    | [^\s,;:()]*[/\\][^\s,;:()]*               # a path
-    | (?<![\w.-])(?=[\w.-]*\d)(?=[\w.-]*[^\W\d])[\w.-]*\w(?!\w|:\ )  # letters with digits
+    | (?<![^\s,;:(=])(?!(?:ind|ood|regret|order|forecast|tokenizer)/)[^\s,;:()=]*[/\\][^\s,;:()]*  # a path
+    | (?<![\w.-])(?=[\w.-]*\d)(?=[\w.-]*[^\W\d])[\w.-]*\w  # letters with digits
     """,
     re.VERBOSE,
 )
@@ -36,8 +36,9 @@ def known_ids(jobs: Iterable[Job]) -> set[str]:
 
 
 def without_ids(message: str, ids: set[str], job: Job) -> str:
+    message = message[: 10 * MAX_CHARACTERS]
     names = {job.about[key] for key in ("source", "target", "tokenizer")}
     for one in sorted((one for one in ids - names if one in message), key=lambda one: (-len(one), one)):
         message = re.sub(rf"(?<![^\W_]){re.escape(one)}(?![^\W_])", HIDDEN, message)
-    message = message[:MAX_CHARACTERS]
-    return SUSPECTS.sub(lambda found: found[0] if found[0] in names else HIDDEN, message)
+    message = SUSPECTS.sub(lambda found: found[0] if found[0] in names else HIDDEN, message)
+    return message[:MAX_CHARACTERS] + "…" * (len(message) > MAX_CHARACTERS)

@@ -1,6 +1,6 @@
 """A sweep's jobs, grouped into the cells that tables and figures show."""
 
-from collections.abc import Callable, Hashable, Iterable
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, TypeVar
 
@@ -52,7 +52,7 @@ class Cell:
     pair: str
     seeds: list[list[Job]]  # the folds of each seed; in a cell of both directions, of each direction's seeds
     population: bool
-    both_directions: bool = False
+    directions: tuple["Cell", ...] = ()  # the two that it pools, if any
     _stats: dict[str, Stat] = field(default_factory=dict)
 
     @property
@@ -72,6 +72,11 @@ class Cell:
         return dict(picked(self.seeds[0][0].params, lambda axis: axis not in REPEAT_AXES))
 
     @property
+    def tokens_setting(self) -> str:
+        """The setting without the model's part, which leaves the tokens as they are."""
+        return _setting(self.seeds[0][0], ("model", "trainer"))
+
+    @property
     def continuous(self) -> bool:
         return not self.about["vocab_size"]
 
@@ -83,10 +88,20 @@ class Cell:
         return [over_folds(folds, metric)[0] for folds in self.seeds]
 
     def stat(self, metric: str) -> Stat:
+        if self.directions:
+            # Or the pooled value would be one direction's under another name.
+            stats = [cell.stat(metric) for cell in self.directions]
+            if absent := [stat for stat in stats if stat.mean is None]:
+                return absent[0] if len(absent) == 2 else Stat(None, notes=("one direction has no value",))
         if metric not in self._stats:
             values, notes = zip(*(over_folds(folds, metric) for folds in self.seeds), strict=True)
             self._stats[metric] = summarise(values, self.population, (n for some in notes for n in some))
         return self._stats[metric]
+
+
+def _setting(job: Job, without: tuple[str, ...] = ()) -> str:
+    params = picked(job.params, lambda a: a not in REPEAT_AXES + PAIR_AXES and not a.startswith(without))
+    return describe(sorted(params, key=lambda item: item[0] != "tokenizer")) or job.about["tokenizer"]
 
 
 def has_collapsed(job: Job) -> bool:
@@ -110,7 +125,6 @@ class Stream(NamedTuple):
     cell: Cell
     role: str
     label: str
-    main: bool  # false for a second, different stream of one dataset, such as under another codebook
 
     def stat(self, name: str) -> Stat:
         return self.cell.stat(f"{self.role}/{name}")
@@ -122,10 +136,11 @@ class Study:
         self.population = bool(sweep.report.get("population_std"))
         self.nested = sweep.report.get("bootstrap") == "nested"
         self.caveats = caveats([job.about for job in jobs])
+        self.domain = "ood" if any(job.about["target"] for job in jobs) else "ind"  # what figures lead with
         self.measured = {name for job in jobs if job.result for name in job.result.metrics}
         groups = grouped(jobs, lambda job: picked(job.params, lambda axis: axis not in REPEAT_AXES))
         self.cells = [
-            Cell(self._setting(some[0]), self._pair(some[0], "→"), by_seed(some), self.population)
+            Cell(_setting(some[0]), self._pair(some[0], "→"), by_seed(some), self.population)
             for some in groups.values()
         ]
         # A dataset against its own copy, say, has one name for both directions.
@@ -143,8 +158,11 @@ class Study:
         families = grouped(jobs, lambda job: picked(job.params, lambda one: one not in (axis, *REPEAT_AXES)))
         return all(_surroundings(job) == _surroundings(some[0]) for some in families.values() for job in some)
 
-    def streams(self, names: list[str]) -> list[Stream]:
-        """The streams that differ in these measures. A dataset's stream as the source comes first."""
+    def streams(self, names: Sequence[str] = ()) -> list[Stream]:
+        """Each setting's stream of each dataset, as the source where it is one.
+
+        Other streams of that dataset, as under another codebook, follow where they differ in `names`.
+        """
         streams = []
         for cells in grouped(self.cells, lambda cell: cell.setting).values():
             seen: dict[str, set[tuple[float | None, ...]]] = {}
@@ -155,13 +173,10 @@ class Study:
                 means = (cell.stat(f"{role}/{one}").mean for one in names)
                 values = tuple(mean and round(mean, 9) for mean in means)
                 if values not in (known := seen.setdefault(name, set())):
-                    streams.append(Stream(cell, role, f"{name} in {cell.pair}" if known else name, not known))
+                    label = f"{name} ({cell.pair})" if known else name
+                    streams.append(Stream(cell, role, label))
                     known.add(values)
         return streams
-
-    def _setting(self, job: Job) -> str:
-        params = picked(job.params, lambda axis: axis not in REPEAT_AXES + PAIR_AXES)
-        return describe(sorted(params, key=lambda item: item[0] != "tokenizer")) or job.about["tokenizer"]
 
     def _pair(self, job: Job, arrow: str) -> str:
         label = f" {arrow} ".join(filter(None, [job.about["source"], job.about["target"]]))
@@ -177,4 +192,4 @@ class Study:
             yield from ways
             if len(ways) == 2 and ways[0].about["source"] == ways[1].about["target"]:
                 pair = self._pair(ways[0].jobs[0], "↔")
-                yield Cell(ways[0].setting, pair, ways[0].seeds + ways[1].seeds, self.population, True)
+                yield Cell(ways[0].setting, pair, ways[0].seeds + ways[1].seeds, self.population, (*ways,))

@@ -10,11 +10,12 @@ from gazebench.report.pooling import NO_JOB, NOT_MEASURED, Stat
 
 MINUS = "\N{MINUS SIGN}"
 FLOAT_ROWS = 40  # a longer table must break across pages
+PROSE_CHARACTERS = 45  # a wider column wraps
 LATEX = str.maketrans(
     {character: f"\\{character}" for character in "&%$#_{}"}
     | {character: f"{{{character}}}" for character in "[]*"}  # or a row's first would belong to \\
     | {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}", "|": r"\textbar{}"}
-    | {"<": r"\textless{}", ">": r"\textgreater{}", "\n": " ", "\r": " ", "-": "-{}", "²": "$^2$"}
+    | {"<": r"\textless{}", ">": r"\textgreater{}", "\n": " ", "\r": " ", "²": "$^2$"}
     | {"→": r"$\rightarrow$", "↔": r"$\leftrightarrow$", "±": r"$\pm$", MINUS: "$-$", "°": r"$^\circ$"}
 )
 
@@ -65,9 +66,11 @@ class Table:
 
     def latex(self, caveats: Sequence[str]) -> str:
         def entry(text: str, marks: str = "") -> str:
-            return text.translate(LATEX) + (rf"\textsuperscript{{{marks}}}" if marks else "")
+            return text.translate(LATEX).replace("--", "-{}-") + rf"\textsuperscript{{{marks}}}" * bool(marks)
 
-        columns = "l" * self.labels + "r" * (len(self.header) - self.labels)
+        widths = [max(len(row[index][0]) for row in self.rows) for index in range(self.labels)]
+        columns = "".join("l" if width <= PROSE_CHARACTERS else "p{6cm}" for width in widths)
+        columns += "r" * (len(self.header) - self.labels)
         caption = rf"\caption{{{entry('. '.join([self.title, *caveats, self.caption]))}}}"
         caption += rf"\label{{tab:{self.name}}}"
         head = [r"\toprule", " & ".join(map(entry, self.header)) + r" \\", r"\midrule"]
@@ -78,7 +81,8 @@ class Table:
             lines += [caption + r" \\", *head, r"\endfirsthead", *head, r"\endhead", *body]
             lines += [r"\end{longtable}}", *notes]
         else:
-            lines = [r"\begin{table}", caption, r"\centering\begin{adjustbox}{max width=\linewidth}"]
-            lines += [rf"\begin{{tabular}}{{{columns}}}", *head, *body, r"\end{tabular}\end{adjustbox}"]
+            lines = [r"\begin{table}", caption, r"\centering"]
+            lines += [r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%"]
+            lines += [rf"\begin{{tabular}}{{{columns}}}", *head, *body, r"\end{tabular}}"]
             lines += [r"\par\smallskip\raggedright", *notes, r"\end{table}"]
-        return "\n".join([r"% Needs \usepackage{adjustbox,booktabs,longtable}", *lines, ""])
+        return "\n".join([r"% Needs \usepackage{booktabs,graphicx,longtable}", *lines, ""])

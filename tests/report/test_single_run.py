@@ -1,0 +1,90 @@
+import numpy as np
+import pytest
+
+from gazebench.report import draw_run
+from gazebench.report.drawing import styled
+from gazebench.report.occupancy import draw_occupancy, occupancy_panels
+from gazebench.store.results import read_result, to_json, write_result
+from gazebench.tokenizers import Tokenizer, saved
+from tests.report.sweeps import make_sweep, tokenizer_conf
+
+
+def run_folder(folder, name, counts=None, edit=lambda saved: saved, **files):
+    tokenizer = Tokenizer.from_config(tokenizer_conf(name))
+    values = np.random.default_rng(0).normal(0, 5, (500, 2))
+    if name == "quantile":
+        channel = tokenizer.channels[0]
+        fitted = channel.model_copy(update={"quantizer": channel.quantizer.fit(values, 0)})
+        tokenizer = Tokenizer(name, (fitted,), tokenizer.interface, True)
+    stream = {"token_counts": counts or [1] * tokenizer.vocab_size, "amplitude_counts": [0, 0]}
+    samples = {"time_ms": [0, 100, 900], "yaw_deg": [0, 1, 2], "pitch_deg": [0, 1, 2], "segment": [0, 0, 1]}
+    events = {key: [] for key in ("kind", "start_ms", "end_ms", "time_ms", "yaw_deg", "pitch_deg")}
+    trace = {"recording": "$x_", "samples": samples, "events": events}
+    contents = {
+        "tokenizer": edit(saved.to_json(tokenizer)),
+        "distributions": {"amplitude_edges_deg": [0.1, 1, 10], "source": stream, "target": stream},
+        "trace": {"source": trace, "target": trace},
+    }
+    files = {f"{key}.json": to_json(value) for key, value in (contents | files).items()}
+    return make_sweep(folder, {"tokenizer": [name]}, lambda p: {"files": files}) / "jobs/0"
+
+
+def panels_of(folder):
+    return list(occupancy_panels(read_result(folder), "source", "title"))
+
+
+def test_a_run_gets_its_pictures_and_loses_stale_ones(tmp_path):
+    curve = [{"step": 0, "validation_bits": 9.0}, {"step": 5, "validation_bits": 5.0, "train_bits": 6.0}]
+    folder = run_folder(tmp_path / "first", "ang_delta", curves={"source": curve})
+    draw_run(folder)
+    assert {path.stem for path in folder.glob("figures/*.png")} == {
+        "trace",
+        "amplitudes",
+        "occupancy",
+        "training",
+    }
+    write_result(folder, read_result(run_folder(tmp_path / "second", "continuous")))
+    draw_run(folder)
+    assert {path.stem for path in folder.glob("figures/*.png")} == {"trace", "amplitudes"}
+
+
+def test_a_token_is_drawn_where_it_decodes_to(tmp_path):
+    counts = [0] * 866
+    counts[24 * 2 + 20] = counts[433 + 24 * 2 + 20] = 5  # 16 to 18 degrees right and 12 to 14 down
+    counts[432] = 90  # the zero token
+    with styled():
+        axes = draw_occupancy(panels_of(run_folder(tmp_path, "ang_delta", counts))).axes[0]
+    image = axes.images[0]
+    rows, columns = np.nonzero(np.isclose(image.get_array(), np.log10(0.1)))
+    left, right, bottom, top = image.get_extent()
+    height, width = image.get_array().shape
+    assert image.origin == "lower"
+    assert left + (columns.mean() + 0.5) / width * (right - left) == pytest.approx(17)
+    assert bottom + (rows.mean() + 0.5) / height * (top - bottom) == pytest.approx(-13)
+    assert "zero 90.0%" in axes.get_title()
+
+
+@pytest.mark.parametrize(
+    ("name", "maps"),
+    [
+        ("ang_state_and_motion", [1, 1]),
+        ("so3_delta", [1]),
+        ("log_polar", [1]),
+        ("quantile", [1]),
+        ("event_only", [0]),
+    ],
+)
+def test_each_channel_has_a_map_unless_it_has_one_bin(tmp_path, name, maps):
+    found = panels_of(run_folder(tmp_path, name))
+    with styled():
+        assert [len(axes.images) for axes in draw_occupancy(found).axes[: len(found)]] == maps
+
+
+def test_an_unknown_quantizer_is_shown_by_token_id(tmp_path):
+    def edit(saved):
+        saved["channels"][0]["quantizer"]["class"] = "my_lab.Hexagons"
+        return saved
+
+    with styled():
+        (axes,) = draw_occupancy(panels_of(run_folder(tmp_path, "ang_delta", [1, 3], edit))).axes
+    assert axes.patches[0].get_data().values.tolist() == [25, 75]
