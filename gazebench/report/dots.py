@@ -41,9 +41,9 @@ def dot_plot(
         for y, row in enumerate(rows)
         for shift, one in enumerate(names)
     }
-    labels = [wrapped(row) for row in rows]
+    labels = [wrapped(row, 44 if len(dots) == 1 else 32) for row in rows]
     row_in = max(0.075 * (len(names) + 1), 0.13 * max(label.count("\n") + 1.4 for label in labels))
-    columns = 2 if len(dots) == 4 else 3
+    columns = 3 if len(dots) != 4 else 2 if len(rows) <= 8 else 4
     figure, axes = panels(len(dots), columns, 0.6 + len(rows) * row_in)
     handles: dict[str, Any] = dict.fromkeys(names)
     for index, (one, (title, some)) in enumerate(zip(axes, dots.items(), strict=True)):

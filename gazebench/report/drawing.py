@@ -64,8 +64,8 @@ def cut(items: Sized, limit: int, noun: str) -> str:
     return f" Only the first {limit} of {len(items):,} {noun} are drawn." * (len(items) > limit)
 
 
-def wrapped(text: str, width: int = 34, lines: int = 3) -> str:
-    return textwrap.fill(text, width, max_lines=lines, placeholder="…")
+def wrapped(text: str, width: int = 36) -> str:
+    return "\n".join(textwrap.fill(line, width, max_lines=3, placeholder="…") for line in text.split("\n"))
 
 
 def panels(count: int, columns: int, height_in: float) -> tuple[Figure, list[Axes]]:

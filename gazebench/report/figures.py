@@ -10,13 +10,13 @@ from gazebench.evaluation.bootstrap import MIN_GROUPS
 from gazebench.report.dots import MAX_ROWS, Dot, Panels, dot_plot
 from gazebench.report.drawing import Plot, cut, legend, panels, series, wrapped
 from gazebench.report.leaderboard import Board, encoded_feature
-from gazebench.report.measures import CONTEXT, KNESER_NEY, MEASURES, PROBES, STRIDE, temporal_cells
+from gazebench.report.measures import KNESER_NEY, MEASURES, PROBES, temporal_cells
 from gazebench.report.occupancy import CAPTION, Panel, draw_occupancy, occupancy_panels
 from gazebench.report.paired import Difference, method
 from gazebench.report.pooling import Stat
-from gazebench.report.study import PAIR_AXES, Cell, Study, describe, grouped, picked
+from gazebench.report.study import CONTEXT, PAIR_AXES, STRIDE, Cell, Study, describe, grouped, picked
 
-MAX_PANELS, MAX_MAPS, MAX_LINES, MAX_HEATMAP_SIDE = 6, 12, 12, 10
+MAX_PANELS, MAX_MAPS, MAX_LINES, MAX_HEATMAP_SIDE = 6, 16, 12, 10
 KEY = " Bars are standard deviations over seeds. A hollow marker lacks some seeds or folds."
 
 
@@ -83,7 +83,7 @@ def occupancy(study: Study) -> Iterator[Plot]:
     for stream in study.streams():
         if len(found) <= MAX_MAPS and (result := stream.cell.finished[0].result):
             setting = stream.cell.tokens_setting
-            for panel in occupancy_panels(result, stream.role, f"{setting}: {stream.label}"):
+            for panel in occupancy_panels(result, stream.role, f"{setting}\n{stream.label}"):
                 found.setdefault((setting, stream.label, panel.counts.tobytes()), panel)
     if found:
         caption = f"Token occupancy in the first seed and fold. {CAPTION}"
@@ -114,7 +114,7 @@ def heatmap(study: Study) -> Iterator[Plot]:
         )
         mesh = one.pcolormesh(range(len(contexts)), range(len(strides)), values, cmap="cividis", norm=norm)
         for (y, x), value in np.ndenumerate(values):
-            text = f"{value:.{2 if value < 100 else 0}f}" + "*" * bool(stats[strides[y], contexts[x]].notes)
+            text = _perplexity(value) + "*" * bool(stats[strides[y], contexts[x]].notes)
             colour = "white" if value < levels[2] else "black"
             one.text(x, y, "NA" if np.isnan(value) else text, ha="center", va="center", size=7, color=colour)
         others = picked(some[0].params, lambda axis: axis not in (STRIDE, CONTEXT, *PAIR_AXES))
@@ -122,8 +122,19 @@ def heatmap(study: Study) -> Iterator[Plot]:
         one.set_xticks(range(len(contexts)), contexts)
         one.set_yticks(range(len(strides)), strides)
         one.set(xlabel="Context (tokens)", ylabel="Stride (ms)")
-    figure.colorbar(mesh, ax=axes, label=title, ticks=levels, format="{x:.4g}").minorticks_off()
+    bar = figure.colorbar(
+        mesh,
+        ax=axes,
+        label=title,
+        ticks=levels,
+    )
+    bar.set_ticklabels([_perplexity(level) for level in levels])
+    bar.minorticks_off()
     yield Plot("stride_by_context", caption, figure)
+
+
+def _perplexity(value: float) -> str:
+    return f"{value:.{2 if value < 10 else 1 if value < 100 else 0}f}"
 
 
 def kneser_ney(study: Study) -> Iterator[Plot]:

@@ -145,6 +145,9 @@ def board_tables(study: Study, found: list[Board]) -> Iterator[Table]:
         columns = [] if board.several_sources else list(board.rows[0].scores)
         caption = "Bits per query, averaged over the datasets; a source's own counts once. Higher is better."
         caption += f" {method(study)}" * bool(columns)
+        caption += f" Rows after the first {MAX_INTERVAL_ROWS} have none." * (
+            bool(columns) and len(board.rows) > MAX_INTERVAL_ROWS
+        )
         caption += f" No setting has a gain on {', '.join(board.unscored)}." * bool(board.unscored)
         caption += f" Only the first {MAX_BOARDS} of {len(found)} rankings are made." * (
             len(found) > MAX_BOARDS

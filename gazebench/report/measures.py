@@ -4,10 +4,9 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import NamedTuple
 
-from gazebench.report.study import Cell, Study, grouped
+from gazebench.report.study import CONTEXT, STRIDE, Cell, Study, grouped
 from gazebench.report.table import Entry, Table, shown
 
-STRIDE, CONTEXT = "tokenizer.delta_stride_ms", "model.context_len"
 PROBES = ("motion", "quadrant", "reversal", "reading")
 DOMAINS = {"ind": "in domain", "ood": "out of domain"}
 COLLAPSED = "a stream has collapsed, so a low loss says little"

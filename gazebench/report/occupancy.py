@@ -12,15 +12,16 @@ from gazebench.report.drawing import COLOURS, panels, wrapped
 from gazebench.store.results import Result
 from gazebench.tokenizers.channel import Channel
 from gazebench.tokenizers.features import Motion
+from gazebench.tokenizers.fitted import KMeans
 from gazebench.tokenizers.quantizers import Grid, Polar
 from gazebench.tokenizers.saved import from_json
 
 PIXELS, PIXELS_OF_LARGE, LARGE_VOCABULARY = 288, 96, 4096
 KNEE_DEG = 0.3  # an uneven quantizer's axes are linear up to here, and logarithmic beyond
-LOWEST_DECADE = -5
+LOWEST_DECADE, OUTLINED_BINS = -5, 512
 CAPTION = (
-    "The share of tokens in each bin, with event types added together. Grey bins are unused. Uneven bins "
-    "of motion have axes that are logarithmic away from zero. A quantizer with no map is shown by token id."
+    "The share of tokens in each bin, with event types added together. Grey bins are unused. Bins that grow "
+    "away from zero have logarithmic axes. A quantizer that cannot be mapped is shown by token id."
 )
 
 
@@ -62,13 +63,18 @@ def _raster(channel: Channel) -> Raster | None:
     centres = np.abs(quantizer.centres_deg())
     reach = getattr(quantizer, "range_deg", None) or getattr(quantizer, "radius_deg", None)
     span_deg = np.broadcast_to(reach or np.maximum(1.15 * centres.max(axis=0), 1), 2)
-    warped = isinstance(channel.feature, Motion) and type(quantizer) not in (Grid, Polar)
+    warped = isinstance(channel.feature, Motion) and type(quantizer) not in (Grid, Polar, KMeans)
     pixels = PIXELS if quantizer.size <= LARGE_VOCABULARY else PIXELS_OF_LARGE
     steps = np.outer((np.arange(pixels) + 0.5) / pixels * 2 - 1, _warp(span_deg, warped))
     steps_deg = np.sinh(steps) * KNEE_DEG if warped else steps
     points = np.stack([axis.ravel() for axis in np.meshgrid(*steps_deg.T)], axis=1)
-    bins = np.ma.masked_array(quantizer.encode(points), quantizer.outside(points))
-    return Raster(bins.reshape(pixels, pixels), span_deg, warped)
+    bins, blank = (
+        one.reshape(pixels, pixels) for one in (quantizer.encode(points), quantizer.outside(points))
+    )
+    # Uneven bins hold similar shares, so colour alone cannot part them.
+    if type(quantizer) not in (Grid, Polar) and quantizer.size <= OUTLINED_BINS:
+        blank = blank | (bins != np.roll(bins, 1, axis=0)) | (bins != np.roll(bins, 1, axis=1))
+    return Raster(np.ma.masked_array(bins, blank), span_deg, warped)
 
 
 def _warp(degrees: np.ndarray, warped: bool) -> np.ndarray:
@@ -76,7 +82,7 @@ def _warp(degrees: np.ndarray, warped: bool) -> np.ndarray:
 
 
 def draw_occupancy(found: list[Panel]) -> Figure:
-    figure, axes = panels(len(found), 2 if len(found) in (2, 4) else 3, 2.3)
+    figure, axes = panels(len(found), 4, {1: 3.4, 2: 2.7, 3: 1.9, 4: 1.45}.get(len(found), 1.75))
     for one, panel in zip(axes, found, strict=True):
         (_draw_map if panel.raster else _draw_ids)(one, panel)
     if images := [image for one in axes for image in one.images]:
@@ -100,28 +106,31 @@ def _draw_map(axes: Axes, panel: Panel) -> None:
         vmax=0,
         origin="lower",
         extent=(-x, x, -y, y),
+        aspect="auto",
         interpolation="none",
     )
     for axis, span in zip((axes.xaxis, axes.yaxis), span_deg, strict=True):
         if warped:
             ticks = np.array([tick for tick in (-10, -1, 0, 1, 10) if abs(tick) <= span])
             axis.set_ticks(_warp(ticks, True), [f"{tick}".replace("-", "\N{MINUS SIGN}") for tick in ticks])
+    axes.tick_params(labelsize=6)
     change = "Δ " * isinstance(channel.feature, Motion)
     axes.set(xlabel=f"{change}Yaw (°)", ylabel=f"{change}Pitch (°)")
     names = ["zero"] * channel.has_zero + ["outside"]
     special = [
         f"{name} {share:.1%}" for name, share in zip(names, shares[channel.quantizer.size :], strict=False)
     ]
-    axes.set_title("\n".join(filter(None, [wrapped(panel.title, 28), ", ".join(special)])), fontsize=7)
+    axes.set_title("\n".join(filter(None, [wrapped(panel.title, 24), "\n".join(special)])), fontsize=7)
 
 
 def _draw_ids(axes: Axes, panel: Panel) -> None:
     percent = 100 * panel.counts / panel.counts.sum()
     if panel.channel and panel.channel.event_type and len(percent) == 2:
-        axes.bar([0, 1], percent, color=COLOURS[0], tick_label=["fixation", "saccade"])
+        axes.bar([0, 1], percent, 0.6, color=COLOURS[0], tick_label=["fix.", "sacc."])
+        axes.set_xlabel("Event type")
     else:
         axes.stairs(percent, np.arange(len(percent) + 1) - 0.5, fill=True, color=COLOURS[0])
         axes.locator_params("x", integer=True, min_n_ticks=1)
         axes.set_xlabel("Token id")
-    axes.set_ylabel("Share of tokens (%)")
-    axes.set_title(wrapped(panel.title, 28), fontsize=7)
+    axes.set_ylabel("Share (%)")
+    axes.set_title(wrapped(panel.title, 24), fontsize=7)

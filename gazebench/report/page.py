@@ -24,10 +24,10 @@ def _sections(study: Study) -> Iterator[tuple[str, Sequence[Table | Plot]]]:
     boards, differences = leaderboard.boards(study), paired.differences(study)
     yield "Missing results", [overview.holes_table(study)]
     yield "Leaderboard", [*leaderboard.board_tables(study, boards), *figures.leaderboard(boards)]
+    yield "Stride and context", [*figures.heatmap(study), measures.horizon_table(study)]
     yield "Transfer", [*figures.comparison(study), *measures.transfer_tables(study)]
     yield "Regret", [measures.regret_table(study), *paired.paired_tables(study, differences)]
     yield "Regret", [*figures.paired(study, differences)]
-    yield "Stride and context", [*figures.heatmap(study), measures.horizon_table(study)]
     yield "The paper", [paper_table(study, differences)]
     yield "Flags", [overview.flags_table(study)]
     yield "Probes", [*figures.probes(study), *measures.probe_tables(study)]

@@ -26,7 +26,11 @@ class Difference(NamedTuple):
 
     @property
     def name(self) -> str:
-        return f"{self.first.setting} {MINUS} {self.second.setting}"
+        """Such as `ang_delta - vq_delta, context 8`: what the two share is said once."""
+        first, second = (cell.setting.split(", ") for cell in (self.first, self.second))
+        shared = [part for part in first if part in second]
+        own = (", ".join(part for part in parts if part not in shared) for parts in (first, second))
+        return ", ".join([f" {MINUS} ".join(own), *shared])
 
     def swapped(self) -> "Difference":
         bits = self.bits and Interval(-self.bits.estimate, -self.bits.high, -self.bits.low)

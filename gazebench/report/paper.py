@@ -59,10 +59,17 @@ def _matches(cell: Cell, when: dict[str, Any]) -> bool:
     return all(settings.get(key, value) == value for settings in found for key, value in wanted.items())
 
 
-def _differences(cell: Cell) -> tuple[str, ...]:
+def _differences(cell: Cell, metric: str = "regret/raw") -> tuple[str, ...]:
     settings = _settings(cell.finished[0])
     protocol = paper()["protocol"] | (paper()["egtea_protocol"] if "interface.egtea" in settings else {})
-    return tuple(dict.fromkeys(note for key, (value, note) in protocol.items() if settings.get(key) != value))
+    # No model takes part in a count of tokens.
+    unused = ("model.", "trainer.") if metric.startswith(("source/", "motif/")) else ()
+    notes = [
+        note
+        for key, (value, note) in protocol.items()
+        if settings.get(key) != value and not key.startswith(unused)
+    ]
+    return tuple(dict.fromkeys(notes))
 
 
 def paper_table(study: Study, found: list[Difference]) -> Table:
@@ -77,8 +84,11 @@ def paper_table(study: Study, found: list[Difference]) -> Table:
             values = fact["values"].get(cell.about["tokenizer"], {})
             if fact["pair"] != pair or not values or not _matches(cell, fact.get("when", {})):
                 continue
-            notes = (*(paper()["notes"][name] for name in fact.get("notes", [])), *_differences(cell))
             for metric in filter(study.measured.__contains__, values):
+                notes = (
+                    *(paper()["notes"][name] for name in fact.get("notes", [])),
+                    *_differences(cell, metric),
+                )
                 measure = MEASURES.get(metric) or _of_source(metric)
                 ours, theirs = shown(cell.stat(metric), measure.digits), values[metric].replace("-", MINUS)
                 table.add([cell.setting, cell.pair, measure.title, fact["where"], ours, Entry(theirs, notes)])

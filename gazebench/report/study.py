@@ -1,5 +1,6 @@
 """A sweep's jobs, grouped into the cells that tables and figures show."""
 
+import re
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, TypeVar
@@ -10,6 +11,8 @@ from gazebench.store.sweeps import Sweep
 
 REPEAT_AXES = ("seed", "split.fold")
 PAIR_AXES = ("dataset", "target", "direction")
+STRIDE, CONTEXT = "tokenizer.delta_stride_ms", "model.context_len"
+LABELS = {"tokenizer": "{}", "variant": "{}", STRIDE: "stride {} ms", CONTEXT: "context {}"}
 T = TypeVar("T")
 K = TypeVar("K", bound=Hashable)
 
@@ -26,11 +29,9 @@ def picked(params: dict[str, str], keep: Callable[[str], bool]) -> tuple[tuple[s
 
 
 def describe(params: Iterable[tuple[str, str]]) -> str:
-    """Such as `ang_delta, grid=[12,9]`."""
+    """Such as `ang_delta, stride 80 ms, grid=[12,9]`."""
     return ", ".join(
-        value
-        if axis in ("tokenizer", "variant")
-        else f"{axis.removeprefix('tokenizer.').removeprefix('tokenizer/').removeprefix('model.')}={value}"
+        LABELS[axis].format(value) if axis in LABELS else f"{re.sub('^tokenizer[./]', '', axis)}={value}"
         for axis, value in params
     )
 

@@ -81,7 +81,7 @@ class Table:
             lines += [caption + r" \\", *head, r"\endfirsthead", *head, r"\endhead", *body]
             lines += [r"\end{longtable}}", *notes]
         else:
-            lines = [r"\begin{table}", caption, r"\centering"]
+            lines = [r"\begin{table}", caption, r"\smallskip\centering"]
             lines += [r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%"]
             lines += [rf"\begin{{tabular}}{{{columns}}}", *head, *body, r"\end{tabular}}"]
             lines += [r"\par\smallskip\raggedright", *notes, r"\end{table}"]

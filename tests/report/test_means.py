@@ -99,8 +99,8 @@ def test_a_dataset_against_its_copy_keeps_its_directions_apart(report):
 def test_matched_horizons(report):
     page = report({"tokenizer.delta_stride_ms": [40, 80], "model.context_len": [16, 32]})
     assert [(row["Horizon (ms)"], row["Setting"]) for row in table(page, "matched_horizons")] == [
-        ("1280", "delta_stride_ms=40, context_len=32"),
-        ("1280", "delta_stride_ms=80, context_len=16"),
+        ("1280", "stride 40 ms, context 32"),
+        ("1280", "stride 80 ms, context 16"),
     ]
 
 

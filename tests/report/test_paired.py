@@ -94,7 +94,7 @@ def test_every_two_tokenizers_are_compared_with_all_else_equal(report):
     page = report({"tokenizer": ["x", "y", "z"], "model.context_len": [8, 16]})
     pairs = [(row["A"], row["B"]) for name in ("paired", "paired_others") for row in table(page, name)]
     assert sorted(pairs) == sorted(
-        (f"{a}, context_len={n}", f"{b}, context_len={n}") for a, b in ("xy", "xz", "yz") for n in (8, 16)
+        (f"{a}, context {n}", f"{b}, context {n}") for a, b in ("xy", "xz", "yz") for n in (8, 16)
     )
 
 

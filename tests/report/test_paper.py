@@ -36,7 +36,7 @@ def test_table_1_stands_beside_ours(report):
 
 def test_the_papers_protocol_leaves_no_mark(report):
     page = report({"model.targets": ["last"]}, **PAPERS)
-    assert beside(page, REGRET) == {("targets=last", "aea → ritw"): ("0.500", "0.634")}
+    assert beside(page, REGRET) == {("model.targets=last", "aea → ritw"): ("0.500", "0.634")}
 
 
 @pytest.mark.parametrize(
