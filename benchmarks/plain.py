@@ -17,7 +17,7 @@ from torch.utils.data import DataLoader, TensorDataset
 
 CONTEXT, WIDTH, BATCH, PATIENCE, MAX_EPOCHS = 16, 64, 128, 3, 50
 logging.getLogger("pytorch_lightning").setLevel(logging.ERROR)
-warnings.filterwarnings("ignore", module="pytorch_lightning")
+warnings.filterwarnings("ignore", module="pytorch_lightning|lightning_fabric")
 
 
 class Plain(pl.LightningModule):

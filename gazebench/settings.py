@@ -4,6 +4,7 @@ import difflib
 import pkgutil
 from collections.abc import Iterable, Mapping
 from importlib.resources import files
+from pathlib import Path
 from typing import Any, TypeVar
 
 import yaml
@@ -72,18 +73,21 @@ def take(values: dict[str, Any], cls: type[Settings]) -> dict[str, Any]:
     return {name: values.pop(name) for name in list(values) if name in cls.model_fields}
 
 
-def preset(group: str, name: str) -> dict[str, Any]:
-    """A shipped YAML file with its `defaults` merged in, for library users who do not load Hydra."""
+def preset(group: str, name: str, parts: Mapping[str, str] | None = None) -> dict[str, Any]:
+    """A YAML file with its `defaults` merged in, for library users who do not load Hydra.
+
+    `name` is a shipped file's, or a path that ends in `.yaml`. `parts` replaces choices in its defaults.
+    """
     folder = files("gazebench.conf").joinpath(group)
     known = sorted(file.name.removesuffix(".yaml") for file in folder.iterdir() if file.is_file())
-    if name not in known:
+    if name not in known and not name.endswith(".yaml"):
         raise ConfigError(f"There is no {group} named {name!r}. Choose from: {', '.join(known)}")
-    own = yaml.safe_load(folder.joinpath(f"{name}.yaml").read_text(encoding="utf-8"))
+    own = yaml.safe_load((folder.joinpath(f"{name}.yaml") if name in known else Path(name)).read_bytes())
     merged: dict[str, Any] = {}
     for entry in own.pop("defaults", []):
         if isinstance(entry, dict):
             ((part, choice),) = entry.items()
-            merged |= preset(f"{group}/{part}", choice)
+            merged |= preset(f"{group}/{part}", (parts or {}).get(part, choice))
         elif entry != "_self_":
-            merged |= preset(group, entry)
+            merged |= preset(group, entry, parts)
     return merged | own

@@ -1,8 +1,12 @@
 import os
+import sys
 from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, settings
+
+os.environ.setdefault("OMP_NUM_THREADS", "1")  # test processes run side by side
+os.environ["MLFLOW_DISABLE_TELEMETRY"] = "true"
 
 settings.register_profile(
     "seeded",
@@ -21,3 +25,23 @@ def real_data():
     if not os.environ.get("GAZEBENCH_DATA"):
         pytest.skip("GAZEBENCH_DATA does not point at real recordings")
     return Path(os.environ["GAZEBENCH_DATA"]).resolve()
+
+
+@pytest.fixture
+def gazebench(tmp_path, monkeypatch, capsys):
+    """Run the command line in this process, from an empty folder. Returns its status and output."""
+    from gazebench.runner import spec
+    from gazebench.runner.cli import main
+
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(sys, "path", list(sys.path))
+    for name in ("GAZEBENCH_DATA", "MLFLOW_TRACKING_URI"):
+        monkeypatch.delenv(name, raising=False)
+
+    def run(*arguments):
+        spec._corpora.clear()
+        status = main([str(argument) for argument in arguments])
+        captured = capsys.readouterr()
+        return status, captured.out + captured.err
+
+    return run

@@ -7,5 +7,5 @@ hydra:
   mode: MULTIRUN
   sweeper:
     params:
-      tokenizer: ang_delta,anchor_ang,spatial_grid_event,ang_state_and_motion,so3_delta,event_only,vq_delta,continuous,log_polar,mu_law,quantile
+      tokenizer: recommended,recommended_compact,ang_delta,anchor_ang,spatial_grid_event,ang_state_and_motion,so3_delta,event_only,vq_delta,continuous,log_polar,mu_law,quantile
       seed: 0,1,2

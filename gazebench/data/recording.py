@@ -12,6 +12,7 @@ FIXATION, SACCADE, UNLABELLED = 0, 1, -1
 EVENT_NAMES = ("fixation", "saccade")
 MIN_GAP_MS = 75.0
 GAP_INTERVALS = 2.5
+SLACK_MS = 1e-6  # keeps a time that falls on a limit from turning on how it was rounded
 PER_SAMPLE = ("time_ms", "yaw_deg", "pitch_deg", "valid", "label", "frame", "reading")
 
 
@@ -57,8 +58,7 @@ class Recording:
     def trace(self) -> Trace:
         index = np.flatnonzero(self.valid)
         time_ms = self.time_ms[index]
-        # The slack keeps a step of exactly `gap_ms` from turning on how its unit was rounded.
-        segment = np.cumsum(np.diff(time_ms, prepend=time_ms[:1]) > self.gap_ms + 1e-6)
+        segment = np.cumsum(np.diff(time_ms, prepend=time_ms[:1]) > self.gap_ms + SLACK_MS)
         return Trace(index, time_ms, self.yaw_deg[index], self.pitch_deg[index], segment)
 
     def until(self, time_ms: float) -> "Recording":

@@ -7,9 +7,7 @@ from typing import Any
 import numpy as np
 
 from gazebench.data.geometry import angles_to_ray, ray_to_angles
-from gazebench.data.recording import UNLABELLED, Recording, make_recording
-
-SLACK_MS = 1e-6  # a tick this close to a sample is on it
+from gazebench.data.recording import SLACK_MS, UNLABELLED, Recording, make_recording
 
 
 def resample(recording: Recording, rate_hz: float) -> Recording:

@@ -18,8 +18,8 @@ class Interval(NamedTuple):
 class Losses(NamedTuple):
     """Shape (seeds, groups). A group is the split's unit, usually a person."""
 
-    total: np.ndarray
-    count: np.ndarray
+    totals: np.ndarray
+    counts: np.ndarray
 
 
 def paired_interval(first: Losses, second: Losses | None = None, *, nested: bool = False) -> Interval:
@@ -32,7 +32,7 @@ def paired_interval(first: Losses, second: Losses | None = None, *, nested: bool
     `nested` is the paper's scheme, whose intervals are too narrow: groups are drawn afresh for each seed.
     """
     rng = np.random.default_rng(0)
-    seeds, groups = first.total.shape
+    seeds, groups = first.totals.shape
 
     def difference(seed: np.ndarray, weight: np.ndarray) -> np.ndarray:
         def mean(losses: Losses) -> np.ndarray:

@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gazebench.data.recording import Recording
+from gazebench.data.recording import SLACK_MS, Recording
+from gazebench.events.clocked import ticks
 from gazebench.tokenizers import Tokens
 
 TICK_MS = 200.0
@@ -35,9 +36,9 @@ def make_queries(recordings: Sequence[Recording], horizon_ms: float) -> Queries:
     for number, recording in enumerate(recordings):
         trace = recording.trace()
         time = trace.time_ms
-        first = np.flatnonzero(np.diff(np.floor((time + 1e-6) / TICK_MS), prepend=-1))
+        first = np.flatnonzero(np.diff(ticks(time, TICK_MS), prepend=-1))
         segment_end = time[np.flatnonzero(np.diff(trace.segment, append=-1))]
-        first = first[time[first] + horizon_ms <= segment_end[trace.segment[first]] + 1e-6]
+        first = first[time[first] + horizon_ms <= segment_end[trace.segment[first]] + SLACK_MS]
         moved = [
             np.interp(time[first] + horizon_ms, time, angle) - angle[first]
             for angle in (trace.yaw_deg, trace.pitch_deg)
@@ -77,7 +78,7 @@ def raw_inputs(recordings: Sequence[Recording], queries: Queries, lags_ms: Seque
         if not len(times):
             continue
         trace = recording.trace()
-        sample = np.maximum(np.searchsorted(trace.time_ms, times[:, None] - lags_ms + 1e-6) - 1, 0)
+        sample = np.maximum(np.searchsorted(trace.time_ms, times[:, None] - lags_ms + SLACK_MS) - 1, 0)
         position = np.stack([trace.yaw_deg[sample], trace.pitch_deg[sample]], axis=-1)
         steps, offsets = -np.diff(position, axis=1), position[:, :1] - position[:, 1:]
         columns = [

@@ -17,12 +17,11 @@ TRACE_MS = 10_000
 def recording_health(events: Events) -> dict[str, Any]:
     recording = events.recording
     seconds = recording.duration_s
-    steps_ms = np.diff(recording.time_ms[recording.valid])
     return {
         "rate_hz": 1000 / recording.interval_ms if recording.interval_ms else None,
         "duration_s": seconds,
         "valid_share": float(recording.valid.mean()),
-        "gaps": int(np.sum(steps_ms > recording.gap_ms + 1e-6)),
+        "gaps": int(recording.trace().segment.max(initial=0)),
         "threshold_deg_s": events.threshold_deg_s,
         "events": len(events),
         "events_per_s": len(events) / seconds if seconds else None,

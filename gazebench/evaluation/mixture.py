@@ -1,6 +1,5 @@
 """The forecast head: a small network that gives a mixture of logistics over displacement cells."""
 
-import copy
 import math
 from collections.abc import Sequence
 
@@ -8,6 +7,8 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
+
+from gazebench.models.averaging import Averaged
 
 COMPONENTS, HIDDEN = 8, 128
 BATCH, LEARNING_RATE, WEIGHT_DECAY = 256, 0.003, 1.0
@@ -91,10 +92,9 @@ def fit_head(
     with torch.random.fork_rng(devices=[]):
         torch.manual_seed(seed)
         head = Head(train[0].shape[1], _tensor(base))
-    average = copy.deepcopy(head).requires_grad_(False)
-    best, best_bits = copy.deepcopy(average), _bits(average(*validation)).mean()
+    average = Averaged(head)
+    best, best_bits = average.snapshot(), _bits(average.network(*validation)).mean()
     optimizer = torch.optim.AdamW(head.parameters(), LEARNING_RATE, weight_decay=WEIGHT_DECAY, fused=True)
-    weights, averaged = list(head.parameters()), list(average.parameters())
     generator = torch.Generator().manual_seed(seed)
     next_check, stale_checks = 25, 0
     for step in range(1, MAX_STEPS + 1):
@@ -102,13 +102,12 @@ def fit_head(
         head(train[0][rows], train[1][rows]).mean().backward()
         optimizer.step()
         optimizer.zero_grad()
-        with torch.no_grad():
-            torch._foreach_lerp_(averaged, weights, min(1.0, 5 / step))
+        average.update(step)
         if step in (next_check, MAX_STEPS):
-            bits = _bits(average(*validation)).mean()
+            bits = _bits(average.network(*validation)).mean()
             stale_checks = 0 if bits < best_bits - 0.002 else stale_checks + 1
             if bits < best_bits:
-                best, best_bits = copy.deepcopy(average), bits
+                best, best_bits = average.snapshot(), bits
             if stale_checks == PATIENCE:
                 break
             next_check += max(25, step // 4)

@@ -3,13 +3,13 @@
 from collections.abc import Mapping
 from typing import Any
 
-from gazebench.events.clocked import FrameSpan, Tick
+from gazebench.events.clocked import FrameSpan, Moved, Tick
 from gazebench.events.core import EventInterface, Events
 from gazebench.events.ivt import IVT
 from gazebench.events.native import Native
 from gazebench.settings import build, locate
 
-__all__ = ["IVT", "EventInterface", "Events", "FrameSpan", "Native", "Tick", "interface_from_config"]
+__all__ = ["IVT", "EventInterface", "Events", "FrameSpan", "Moved", "Native", "Tick", "interface_from_config"]
 
 
 def interface_from_config(config: Mapping[str, Any], where: str = "event_interface") -> EventInterface:

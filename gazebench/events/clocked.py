@@ -1,10 +1,10 @@
-"""Events that follow a clock and ignore what the eye does."""
+"""Events that follow a clock, not fixations and saccades."""
 
 import numpy as np
 from pydantic import Field
 
-from gazebench.data.recording import FIXATION, Recording, Trace
-from gazebench.events.core import SLACK_MS, EventInterface, Events, events_from_runs, run_starts
+from gazebench.data.recording import FIXATION, SLACK_MS, Recording, Trace
+from gazebench.events.core import EventInterface, Events, events_from_runs, run_starts
 
 
 class FrameSpan(EventInterface):
@@ -14,7 +14,9 @@ class FrameSpan(EventInterface):
 
     def detect(self, recording: Recording) -> Events:
         trace = recording.trace()
-        frame = _ticks(trace, 1000 / self.fps) if recording.frame is None else recording.frame[trace.row]
+        frame = (
+            ticks(trace.time_ms, 1000 / self.fps) if recording.frame is None else recording.frame[trace.row]
+        )
         starts = run_starts(trace, frame)
         kind = np.full(len(starts), FIXATION)
         return events_from_runs(recording, trace, starts, kind, sequence_per_segment=True)
@@ -27,11 +29,31 @@ class Tick(EventInterface):
 
     def detect(self, recording: Recording) -> Events:
         trace = recording.trace()
-        first = run_starts(trace, _ticks(trace, self.period_ms))
-        kept = Trace(*(values[first] for values in trace))
-        kind = np.full(len(first), FIXATION)
-        return events_from_runs(recording, kept, np.arange(len(first)), kind, known_at_ms=kept.time_ms)
+        chosen = self._choose(trace)
+        kept = Trace(*(values[chosen] for values in trace))
+        kind = np.full(len(chosen), FIXATION)
+        return events_from_runs(recording, kept, np.arange(len(chosen)), kind, known_at_ms=kept.time_ms)
+
+    def _choose(self, trace: Trace) -> np.ndarray:
+        return run_starts(trace, ticks(trace.time_ms, self.period_ms))
 
 
-def _ticks(trace: Trace, period_ms: float) -> np.ndarray:
-    return np.floor((trace.time_ms + SLACK_MS) / period_ms)
+class Moved(Tick):
+    """The ticks that open a segment, or at which gaze is over `move_deg` from the last event."""
+
+    move_deg: float = Field(2.7, gt=0)
+
+    def _choose(self, trace: Trace) -> np.ndarray:
+        candidates = super()._choose(trace)
+        positions = (trace.yaw_deg[candidates] + 1j * trace.pitch_deg[candidates]).tolist()
+        chosen, last_position, last_segment, limit = [], 0j, -1, self.move_deg + 1e-9
+        # A loop, since each event depends on where the last one was.
+        for index, segment in enumerate(trace.segment[candidates].tolist()):
+            if segment != last_segment or abs(positions[index] - last_position) > limit:
+                chosen.append(index)
+                last_position, last_segment = positions[index], segment
+        return candidates[chosen]
+
+
+def ticks(time_ms: np.ndarray, period_ms: float) -> np.ndarray:
+    return np.floor((time_ms + SLACK_MS) / period_ms)

@@ -8,8 +8,6 @@ import numpy as np
 from gazebench.data.recording import Recording, Trace
 from gazebench.settings import Settings
 
-SLACK_MS = 1e-6  # keeps a time that falls on a limit from turning on how it was rounded
-
 
 @dataclass(frozen=True, eq=False)
 class Events:

@@ -3,9 +3,8 @@
 import numpy as np
 from pydantic import Field
 
-from gazebench.data.recording import FIXATION, SACCADE, UNLABELLED, Recording, Trace
+from gazebench.data.recording import FIXATION, SACCADE, SLACK_MS, UNLABELLED, Recording, Trace
 from gazebench.events.core import (
-    SLACK_MS,
     EventInterface,
     Events,
     events_from_runs,

@@ -9,7 +9,7 @@ class Native(EventInterface):
     def detect(self, recording: Recording) -> Events:
         if recording.label is None:
             raise DataError(
-                f"{recording.id} has no vendor fixation or saccade labels, which native events need. "
+                "A recording has no vendor fixation or saccade labels, which native events need. "
                 "Use event_interface=ivt, or target_event_interface=ivt for the target."
             )
         trace = recording.trace()

@@ -49,9 +49,16 @@ class NeuralModel:
         return self._predict(test, self.network.head.errors).astype(float)
 
     def states(self, sequences: Sequences, index: np.ndarray) -> np.ndarray:
-        """The state after each of the tokens `index`, shape (len(index), width)."""
-        windows = self._windows(sequences)
-        return self._map(windows, windows.token_ends[index], lambda w: self.network(w[:, 1:], True)[:, 0])
+        """The state after each of the tokens `index`, shape (len(index), width); zeros for -1."""
+        states = np.zeros((len(index), self.settings.width), np.float32)
+        distinct, position = np.unique(index[index >= 0], return_inverse=True)
+        if len(distinct):
+            windows = self._windows(sequences)
+            found = self._map(
+                windows, windows.token_ends[distinct], lambda w: self.network(w[:, 1:], True)[:, 0]
+            )
+            states[index >= 0] = found[position]
+        return states
 
     def mean_states(self, sequences: Sequences, last: np.ndarray, length: np.ndarray) -> np.ndarray:
         """The mean state over the `length` tokens up to `last`. Longer than the context is read in parts."""
@@ -101,7 +108,7 @@ class NeuralModel:
 
     @torch.inference_mode()
     def _map(self, windows: Windows, ends: np.ndarray, function: Callable[[Tensor], Tensor]) -> np.ndarray:
-        # One array filled in place: keeping thousands of small results between large buffers fragments the heap.
+        # Filled in place: thousands of small results kept between large buffers fragment the heap.
         result, done = None, 0
         for part in map(function, windows.batches(ends)):
             if result is None:

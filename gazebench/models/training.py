@@ -1,6 +1,5 @@
 """Training through Lightning. What is validated and kept is a running average of the weights."""
 
-import copy
 import logging
 import math
 import sys
@@ -16,6 +15,7 @@ from pytorch_lightning.callbacks import TQDMProgressBar
 from torch import Tensor
 
 from gazebench.errors import TrainingError
+from gazebench.models.averaging import Averaged
 from gazebench.models.neural import NeuralModel, new_network, pick_device
 from gazebench.models.optimizer import MuonAdamW
 from gazebench.models.settings import TrainerSettings, TransformerSettings
@@ -23,7 +23,6 @@ from gazebench.models.transformer import Transformer
 from gazebench.models.windows import Windows
 from gazebench.tokenizers import Sequences
 
-AVERAGING = 5  # the average follows about the last 1 / AVERAGING of the steps so far
 MIN_CHECK_STEPS, CHECK_GROWTH = 10, 0.25  # validations thin out, since losses change with log(steps)
 MIN_GAIN_BITS = 0.004
 MIN_STEPS = 60  # before which a flat loss may only mean that learning has not begun
@@ -35,11 +34,10 @@ class NextToken(pl.LightningModule):
         super().__init__()
         self.automatic_optimization = False
         self.network, self.settings, self.validation = network, settings, validation
-        self.average = copy.deepcopy(network).requires_grad_(False)
-        self.best = copy.deepcopy(self.average)
+        self.average = Averaged(network)
+        self.best = self.average.snapshot()
         self.curve: list[dict[str, float]] = []
         self.best_step, self.best_bits = 0, math.inf
-        self._weights, self._averaged = list(network.parameters()), list(self.average.parameters())
         self._losses: list[Tensor] = []
         self._next_check, self._stale_checks = MIN_CHECK_STEPS, 0
 
@@ -57,8 +55,7 @@ class NextToken(pl.LightningModule):
         assert isinstance(optimizer, MuonAdamW)
         optimizer.update()
         step = index + 1
-        with torch.no_grad():
-            torch._foreach_lerp_(self._averaged, self._weights, min(1.0, AVERAGING / step))
+        self.average.update(step)
         self._losses.append(loss.detach())  # read only at a validation, so that a GPU never waits
         if step in (self._next_check, self.settings.max_steps):
             self._validate(step)
@@ -68,7 +65,9 @@ class NextToken(pl.LightningModule):
 
     @torch.no_grad()
     def _validate(self, step: int) -> None:
-        nats, targets = (sum(parts) for parts in zip(*map(self.average.loss, self.validation), strict=True))
+        nats, targets = (
+            sum(parts) for parts in zip(*map(self.average.network.loss, self.validation), strict=True)
+        )
         bits = float(nats / targets) / math.log(2)
         self.curve.append({"step": step, "validation_bits": bits})
         if self._losses:
@@ -80,10 +79,12 @@ class NextToken(pl.LightningModule):
                     f"Lower trainer.learning_rate (now {self.settings.learning_rate})."
                 )
             self.log("validation_bits", bits, prog_bar=True, logger=False)
-        self._stale_checks = 0 if bits < self.best_bits - MIN_GAIN_BITS else self._stale_checks + 1
+        # Against the last check, not the best: a loss that is falling again is worth waiting for.
+        falling = step == 0 or bits < self.curve[-2]["validation_bits"] - MIN_GAIN_BITS
+        self._stale_checks = 0 if falling else self._stale_checks + 1
         if bits < self.best_bits:
             self.best_step, self.best_bits = step, bits
-            self.best.load_state_dict(self.average.state_dict())
+            self.best = self.average.snapshot()
         patience = self.settings.patience or math.inf
         self.trainer.should_stop = step >= MIN_STEPS and self._stale_checks >= patience
         self._next_check = step + max(MIN_CHECK_STEPS, round(CHECK_GROWTH * step))
@@ -106,11 +107,6 @@ class _Progress(TQDMProgressBar):
     def __init__(self, label: str) -> None:
         super().__init__(refresh_rate=10 if sys.stdout.isatty() else 200)
         self.label = label
-
-    def init_train_tqdm(self) -> Any:
-        bar = super().init_train_tqdm()
-        bar.unit = " steps"
-        return bar
 
     def on_train_epoch_start(self, trainer: pl.Trainer, *args: Any) -> None:
         super().on_train_epoch_start(trainer, *args)

@@ -8,7 +8,6 @@ from torch.nn import functional as F
 
 from gazebench.models.settings import TransformerSettings
 
-
 INIT_SCALE = 0.015
 
 

@@ -15,6 +15,7 @@ TOKENS_AT_ONCE = 4096  # small enough to stay in the processor's cache
 GPU_TOKENS_AT_ONCE = 65_536
 MAX_VALIDATION_WINDOWS = 1024
 MIN_BATCH, MIN_BATCHES_PER_EPOCH = 16, 12
+WINDOWS_PER_SHIFT = 16
 WINDOWS_PER_DRAW = 65_536
 
 
@@ -36,14 +37,15 @@ class Windows:
             yield self._view[part]
 
     def validation(self) -> list[Tensor]:
-        """Fixed windows that hold each target once, thinned evenly when there are very many."""
-        ends = self._tiling(0)
+        """Fixed windows over the targets, or over a sample of very many."""
+        ends = self._tiling(np.random.default_rng(0))
         limit = MAX_VALIDATION_WINDOWS * (4 if self.one_target else 1)
-        return list(self.batches(ends[:: -(-len(ends) // limit)]))
+        return list(self.batches(np.random.default_rng(0).permutation(ends)[:limit]))
 
     def training(self, settings: TrainerSettings, seed: int) -> Iterator[Tensor]:
         # With only a few batches to an epoch, a model learns the data by heart before it learns its rules.
-        size = min(settings.batch_size, max(MIN_BATCH, len(self._tiling(0)) // MIN_BATCHES_PER_EPOCH))
+        per_epoch = len(self.token_ends) // (1 if self.one_target else self.context_len)
+        size = min(settings.batch_size, max(MIN_BATCH, per_epoch // MIN_BATCHES_PER_EPOCH))
 
         def forever() -> Iterator[Tensor]:
             left = np.empty(0, int)
@@ -55,17 +57,23 @@ class Windows:
 
         return islice(forever(), settings.max_steps)
 
-    def _tiling(self, phase: int) -> np.ndarray:
-        """Ends of windows that together hold each token as a target once."""
+    def _tiling(self, rng: np.random.Generator) -> np.ndarray:
+        """Ends of windows that together hold each token as a target, nearly all of them just once.
+
+        The tiles shift every few windows. Otherwise, in a stream that alternates, the model would learn
+        which kind of token comes at which position of a window, and fail when it is scored.
+        """
         if self.one_target:
             return self.token_ends
-        tiles = (self.token_ends - phase - 1) // self.context_len
-        return (tiles[np.diff(tiles, prepend=-1) > 0] + 1) * self.context_len + phase
+        stretch = self.token_ends // (WINDOWS_PER_SHIFT * self.context_len)
+        shift = rng.integers(self.context_len, size=stretch[-1] + 1)[stretch]
+        ends = self.token_ends + (shift - self.token_ends) % self.context_len
+        return ends[np.diff(ends, prepend=-1) != 0]
 
     def _epochs(self, settings: TrainerSettings, rng: np.random.Generator) -> Iterator[np.ndarray]:
         if settings.sampling == "token" and settings.max_windows_per_recording is None:
             while True:
-                yield rng.permutation(self._tiling(int(rng.integers(self.context_len))))
+                yield rng.permutation(self._tiling(rng))
         borders = np.flatnonzero(np.diff(self.sequences.token_recording())) + 1
         pools = [
             rng.permutation(ends)[: settings.max_windows_per_recording]

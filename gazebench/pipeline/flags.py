@@ -10,6 +10,8 @@ from gazebench.tokenizers.features import Stride
 
 COLLAPSED_PERPLEXITY = 1.25
 RATE_RATIO = 1.9  # so that a nominal doubling counts
+NOISY_THRESHOLD_DEG_S = 400
+STILL_LEARNING_BITS = 0.005
 LOOKAHEAD_RATIO, LOOKAHEAD_BITS = 1.25, 0.1
 
 
@@ -20,7 +22,8 @@ def raise_flags(findings: Findings, job: Job, streams: list[Stream]) -> None:
     if len(streams) > 1:
         findings.flags |= _of_transfer(known, streams[1].corpus.name)
     for name, curve in findings.curves.items():
-        if min(curve, key=lambda point: point["validation_bits"])["step"] == job.trainer.max_steps:
+        before, last = (point["validation_bits"] for point in curve[-2:])
+        if curve[-1]["step"] == job.trainer.max_steps and last < before - STILL_LEARNING_BITS:
             findings.flags[f"{name}_undertrained"] = (
                 f"The {name} model was still improving at its last step. Raise trainer.max_steps."
             )
@@ -50,6 +53,13 @@ def _of_stream(known: dict[str, float], job: Job, stream: Stream) -> Iterator[tu
                 f"The {stride_ms:g} ms stride is shorter than {name}'s {interval_ms:.0f} ms between samples, "
                 "so its motion is interpolated, not observed.",
             )
+    noisy = sum((tokens.events.threshold_deg_s or 0) > NOISY_THRESHOLD_DEG_S for tokens in stream.all_tokens)
+    if noisy:
+        yield (
+            "noisy",
+            f"{noisy} recording(s) of {name} have an I-VT threshold over {NOISY_THRESHOLD_DEG_S} deg/s, "
+            "which hides most saccades. They may be mostly noise: see recordings.csv.",
+        )
     if known.get(f"{role}/tokens") == 0:
         yield "no_tokens", f"No sequence of {name} has {job.min_events} events. Lower min_events."
     if job.eval.transfer and stream.trainable and stream.split.unit == "recording":
@@ -67,8 +77,8 @@ def _of_transfer(known: dict[str, float], target: str) -> Iterator[tuple[str, st
     if min(rates) and max(rates) / min(rates) >= RATE_RATIO:
         yield (
             "rates_differ",
-            f"The source is sampled at {rates[0]:.0f} Hz and the target at {rates[1]:.0f} Hz, so the gap mixes "
-            "rate with behaviour. Set resample_hz on the faster one to tell them apart.",
+            f"The source is sampled at {rates[0]:.0f} Hz and the target at {rates[1]:.0f} Hz, so the gap "
+            "mixes rate with behaviour. Set resample_hz on the faster one to tell them apart.",
         )
     if "regret/raw" not in known:
         return

@@ -20,12 +20,12 @@ from gazebench.store.cache import Cache
 from gazebench.store.keys import code_digest, digest
 
 if TYPE_CHECKING:
-    from gazebench.models.neural import NeuralModel
     from gazebench.pipeline.scoring import Model
 
 FORECAST_CODE = (
     "evaluation/forecast.py",
     "evaluation/mixture.py",
+    "models/averaging.py",
     "pipeline/forecasting.py",
     "data/recording.py",
 )
@@ -73,7 +73,9 @@ def score_forecast(
     heads = {
         "gain": head(
             digest(model_key, tokens_key, *ages, *(last for last, _ in known)),
-            lambda index: np.hstack([_states(model, stream, sides[index], known[index][0]), ages[index]]),
+            lambda index: np.hstack(
+                [model.states(stream.sequences(sides[index]), known[index][0]), ages[index]]
+            ),
         ),
         "age_gain": head(digest(*ages), ages.__getitem__),
         "raw_gain": min(map(raw_head, forecast.RAW_LAGS_MS), key=lambda one: one.facts["validation_bits"]),
@@ -89,14 +91,6 @@ def score_forecast(
         "queries": len(test.cells),
     }
     findings.add(prefix, measures)
-
-
-def _states(model: "NeuralModel", stream: Stream, side: str, last: np.ndarray) -> np.ndarray:
-    states = np.zeros((len(last), model.settings.width), np.float32)
-    distinct, position = np.unique(last[last >= 0], return_inverse=True)
-    if len(distinct):
-        states[last >= 0] = model.states(stream.sequences(side), distinct)[position]
-    return states
 
 
 def _interval(test: forecast.Queries, gain: np.ndarray) -> Measures:

@@ -20,7 +20,7 @@ NO_STATES = Undefined("an n-gram model has no states")
 
 
 def score_probes(findings: Findings, model: "Model", streams: list[Stream], seed: int) -> None:
-    """Metrics are `probe/<label>_<ind|ood>_<score>`, and the control's `probe/<label>_<ind|ood>_untrained_<score>`."""
+    """Metrics are `probe/<label>_<ind|ood>_<score>`; the control's have `untrained_` before the score."""
     if isinstance(model, NgramModel):
         for stream in streams:
             for name in (*MOTION_PROBES, "reading"):

@@ -124,7 +124,7 @@ def _require_tokens(stream: Stream, min_events: int) -> None:
         if not any(len(tokens) for tokens in stream.tokens(side)):
             longest = max((len(tokens.events) for tokens in stream.tokens(side)), default=0)
             raise DataError(
-                f"The {side} split of {stream.corpus.name} has no tokens: sequences under {min_events} events are "
-                f"dropped, and its longest recording has {longest}. Lower min_events, or try another "
-                "event_interface or split.seed; eval=health shows each recording."
+                f"The {side} split of {stream.corpus.name} has no tokens: sequences under {min_events} "
+                f"events are dropped, and its longest recording has {longest}. Lower min_events, or try "
+                "another event_interface or split.seed; eval=health shows each recording."
             )

@@ -11,8 +11,7 @@ HIDDEN = "(withheld)"
 MAX_CHARACTERS = 300
 # When no job has finished, no id is known, so whatever could be one goes too.
 SUSPECTS = re.compile(
-    r"""^.*(?=\ has\ no\ vendor\ )              # the one message of ours that opens with a recording
-    | (?<!\w)(?:'[^']*'|"[^"]*")(?!\w)          # a quoted value
+    r"""(?<!\w)(?:'[^']*'|"[^"]*")(?!\w)          # a quoted value
     | (?<![^\s,;:(=])(?!(?:ind|ood|regret|order|forecast|tokenizer)/)[^\s,;:()=]*[/\\][^\s,;:()]*  # a path
     | (?<![\w.-])(?=[\w.-]*\d)(?=[\w.-]*[^\W\d])[\w.-]*\w  # letters with digits
     """,

@@ -1,5 +1,6 @@
 """The command line. Heavy imports wait until the settings are known to be good."""
 
+import io
 import os
 import sys
 from pathlib import Path
@@ -16,6 +17,10 @@ CONFIG_MODULE = "gazebench.conf"
 
 
 def main(arguments: list[str]) -> int:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(
+            errors="backslashreplace"
+        )  # a name must not crash a terminal that cannot show it
     try:
         return _main(arguments)
     except (GazebenchError, HydraException, OmegaConfBaseException) as error:

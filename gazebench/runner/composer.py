@@ -91,10 +91,8 @@ class Command:
             lines = [to_override(line, False) for line in config["variants"][variant]]
             chosen = chosen | {key: values[0] for key, values in _values(lines).items()}
             config = _resolve(chosen)
-        if "events" in config["tokenizer"] and "event_interface" not in chosen:
-            chosen = chosen | {"event_interface": config["tokenizer"]["events"]}
-            config = _resolve(chosen)
         del config["variants"]
+        config["tokenizer"].pop("events", None)
 
         def dataset_named(name: str) -> Config:
             paths = {key: value for key, value in chosen.items() if key in ("data_root", "hydra.searchpath")}
@@ -112,6 +110,10 @@ def _resolve(chosen: dict[str, str]) -> Config:
     for_hydra = {
         key: value for key, value in chosen.items() if _is_group(key) or key.startswith(("+", "~", "hydra"))
     }
+    if own_interface := _unresolved(_lines(for_hydra))["tokenizer"].get("events"):
+        for_hydra.setdefault("event_interface", own_interface)
+    if "tokenizer.events" in chosen:
+        raise ConfigError("Choose the events with event_interface=, not tokenizer.events=.")
     config = OmegaConf.create(_unresolved(_lines(for_hydra)))
     OmegaConf.set_struct(config, True)
     for key, value in chosen.items():
@@ -123,7 +125,8 @@ def _resolve(chosen: dict[str, str]) -> Config:
 
 
 def _require_setting(config: DictConfig, key: str) -> None:
-    node, path = config, []
+    node: Any = config
+    path: list[str] = []
     for name in key.split("."):
         known = [str(one) for one in node] if isinstance(node, DictConfig) else []
         if name not in known:

@@ -128,7 +128,7 @@ def _identity(dataset: Dataset) -> str:
 
 def _load(dataset: Dataset, where: str) -> Corpus:
     key = _identity(dataset)
-    corpus = _corpora[key] = _corpora.pop(key, None) or dataset.load(where)
+    corpus = _corpora[key] = _corpora.pop(key) if key in _corpora else dataset.load(where)
     while (
         len(_corpora) > 2
         and sum(len(r.valid) for c in _corpora.values() for r in c.recordings) > KEPT_SAMPLES

@@ -5,10 +5,12 @@ from enum import IntEnum
 from typing import Any, NamedTuple, Self
 
 import numpy as np
+from pydantic import Field
 
 from gazebench.data.recording import EVENT_NAMES
 from gazebench.errors import ConfigError, DataError
 from gazebench.events import Events
+from gazebench.events.clocked import ticks
 from gazebench.settings import Settings, build, locate, take
 from gazebench.tokenizers.features import Feature, Motion, Nothing
 from gazebench.tokenizers.fitted import Fitted, Standardised
@@ -38,6 +40,7 @@ class Channel(Settings):
     feature: Feature
     quantizer: Quantizer
     event_type: bool = False
+    every_ms: float | None = Field(None, gt=0)  # emit only at the first event of each such period
 
     @classmethod
     def from_config(cls, config: Mapping[str, Any], where: str) -> Self:
@@ -94,10 +97,13 @@ class Channel(Settings):
         feature_deg, known_at_ms = self.feature.measure(events)
         status = self._status(feature_deg)
         quantized = self._is_quantized(status)
+        emitted = quantized | self.has_zero
+        if self.every_ms:
+            emitted &= np.diff(ticks(events.time_ms, self.every_ms), prepend=-1) > 0
         if self.continuous:
             assert isinstance(self.quantizer, Standardised)
             values = self.quantizer.standardise(feature_deg).astype(np.float32)
-            return Encoded(values, feature_deg, status, known_at_ms, quantized)
+            return Encoded(values, feature_deg, status, known_at_ms, emitted)
         ids = np.full(len(events), self.quantizer.size, np.int32)
         ids[quantized] = self.quantizer.encode(feature_deg[quantized])
         outside = quantized & self.quantizer.outside(feature_deg)
@@ -106,7 +112,7 @@ class Channel(Settings):
             ids[outside] = self._ids_per_kind - 1
         if self.event_type:
             ids += events.kind.astype(np.int32) * self._ids_per_kind
-        return Encoded(ids, feature_deg, status, known_at_ms, quantized | self.has_zero)
+        return Encoded(ids, feature_deg, status, known_at_ms, emitted)
 
     def centres_deg(self) -> np.ndarray:
         """What each id decodes to. The outside token says no direction, so it decodes to NaN."""

@@ -6,6 +6,7 @@ import numpy as np
 from pydantic import Field
 
 from gazebench.data.geometry import angles_to_ray
+from gazebench.data.recording import SLACK_MS
 from gazebench.events import Events
 from gazebench.settings import Settings
 
@@ -62,8 +63,7 @@ class Stride(Motion):
             time, position = trace.time_ms, np.stack([trace.yaw_deg, trace.pitch_deg], axis=1)
             segment, known_at = trace.segment, trace.time_ms
         when = events.time_ms + self.delta_stride_ms
-        # The slack lets a target that falls on an event use it, however the times were rounded.
-        after = np.searchsorted(time, when - 1e-6)
+        after = np.searchsorted(time, when - SLACK_MS)
         rows = np.flatnonzero(np.append(segment, -1)[after] == events.segment)
         after, when = after[rows], when[rows]
         before = after - 1
@@ -133,12 +133,12 @@ def _next_event_known_ms(events: Events) -> np.ndarray:
 class FromMean(Motion):
     """The position minus its mean over the last `mean_window_ms` of the segment. Gaze tends to go back."""
 
-    mean_window_ms: float = Field(2000, gt=0)
+    mean_window_ms: float = Field(10_000, gt=0)
 
     def measure(self, events: Events) -> Measured:
         here = np.arange(len(events))
         first = np.maximum(
-            np.searchsorted(events.time_ms, events.time_ms - self.mean_window_ms - 1e-6),
+            np.searchsorted(events.time_ms, events.time_ms - self.mean_window_ms - SLACK_MS),
             np.searchsorted(events.segment, events.segment),
         )
         position = events.position_deg

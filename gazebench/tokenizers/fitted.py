@@ -3,7 +3,7 @@
 from typing import Self
 
 import numpy as np
-from pydantic import Field, PositiveFloat
+from pydantic import Field, PositiveFloat, model_validator
 
 from gazebench.errors import DataError
 from gazebench.tokenizers.quantizers import Cells, Quantizer, cell_pairs
@@ -48,6 +48,12 @@ class KMeans(Standardised):
     k: int = Field(128, ge=1)
     centres: tuple[tuple[float, float], ...] = ()
 
+    @model_validator(mode="after")
+    def _has_k_centres(self) -> Self:
+        if len(self.centres) not in (0, self.k):
+            raise ValueError(f"k is {self.k}, but there are {len(self.centres)} centres")
+        return self
+
     @property
     def size(self) -> int:
         return self.k
@@ -63,7 +69,7 @@ class KMeans(Standardised):
         distinct = len(np.unique(points[:, 0] + 1j * points[:, 1]))
         if distinct < self.k:
             raise DataError(
-                f"{self.k} centres cannot be fitted to {distinct} distinct training values. Lower tokenizer.k."
+                f"{self.k} centres cannot be fitted to {distinct} distinct values. Lower tokenizer.k."
             )
         # Threads change the order of the sums, and so the codebook.
         with threadpool_limits(1):

@@ -30,6 +30,7 @@ def to_json(tokenizer: Tokenizer) -> dict[str, Any]:
                 "feature": describe(one.feature),
                 "quantizer": describe(one.quantizer),
                 "event_type": one.event_type,
+                "every_ms": one.every_ms,
             }
             for one in tokenizer.channels
         ],
@@ -46,6 +47,7 @@ def from_json(saved: dict[str, Any]) -> Tokenizer:
             feature=_part(one["feature"], Feature),
             quantizer=_part(one["quantizer"], Quantizer),
             event_type=one["event_type"],
+            every_ms=one["every_ms"],
         )
         for one in saved["channels"]
     )

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from gazebench.data.recording import Recording
+from gazebench.data.frames import as_recording
 from gazebench.errors import ConfigError
 from gazebench.events import IVT, EventInterface, Events
 from gazebench.tokenizers.channel import Channel
@@ -33,7 +33,7 @@ class Tokenizer:
         if self.vocab_size > MAX_VOCABULARY:
             raise ConfigError(
                 f"tokenizer {self.name}: a vocabulary of {self.vocab_size:,} is over the limit of "
-                f"{MAX_VOCABULARY:,}. Lower tokenizer.grid, tokenizer.k, tokenizer.rings or tokenizer.sectors."
+                f"{MAX_VOCABULARY:,}. Lower its grid, k, rings or sectors."
             )
 
     @classmethod
@@ -64,12 +64,13 @@ class Tokenizer:
         """One past the last id, so an embedding table needs `vocab_size + 1` rows."""
         return self.vocab_size
 
-    def fit(self, training: Sequence[Events | Recording], seed: int = 0) -> "Tokenizer":
-        """A fitted copy."""
+    def fit(self, training: Sequence[Any], seed: int = 0) -> "Tokenizer":
+        """A fitted copy, from a list of what `encode` takes."""
         events = [self._events(one) for one in training] if self.learns else []
         return replace(self, channels=tuple(one.fit(events, seed) for one in self.channels), fitted=True)
 
-    def encode(self, source: Events | Recording) -> Tokens:
+    def encode(self, source: Any) -> Tokens:
+        """From events, or from a recording or anything that `as_recording` takes."""
         self._require_fit()
         events = self._events(source)
         parts = [channel.encode(events) for channel in self.channels]
@@ -110,8 +111,8 @@ class Tokenizer:
 
         save_tokenizer(self, path)
 
-    def _events(self, source: Events | Recording) -> Events:
-        return self.interface.detect(source) if isinstance(source, Recording) else source
+    def _events(self, source: Any) -> Events:
+        return source if isinstance(source, Events) else self.interface.detect(as_recording(source))
 
     def _require_fit(self) -> None:
         if self.learns and not self.fitted:

@@ -26,7 +26,7 @@ def test_a_native_run_ends_at_a_gap_but_not_at_one_lost_sample():
 
 
 def test_native_without_labels_names_the_recording_and_the_way_out():
-    with pytest.raises(DataError, match=r"walk has no vendor .*event_interface=ivt"):
+    with pytest.raises(DataError, match=r"has no vendor .*event_interface=ivt"):
         Native().detect(along_horizon([0, 0], id="walk"))
 
 

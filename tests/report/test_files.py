@@ -143,7 +143,6 @@ def test_results_csv_has_a_row_for_every_planned_job(tmp_path, undrawn):
 @pytest.mark.parametrize(
     ("error", "shown"),
     [
-        ("anna walk has no vendor fixation labels.\nanna", "(withheld) has no vendor fixation labels."),
         ("KeyError: 'anna'\n\nTraceback", "KeyError: (withheld)"),
         ("OSError: /data/anna/gaze.csv is gone", "OSError: (withheld) is gone"),
         ("ValueError: bad row in P01-R02: 3 columns", "ValueError: bad row in (withheld): 3 columns"),

@@ -1,0 +1,52 @@
+# Each target sets up what it needs. Pass settings on with ARGS, as in `make run ARGS="dataset=gear"`.
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+READY := $(VENV)/.ready
+PORT ?= 5000
+EXPERIMENTS := transfer regret probes sensitivity temporal codebook so3 continuous interfaces
+PYTEST := $(BIN)/pytest --numprocesses=2
+export MLFLOW_DISABLE_TELEMETRY := true
+
+.PHONY: run install test test-slow test-real lint ui paper bench
+
+run: $(READY)
+	$(BIN)/python -m gazebench $(ARGS)
+
+install: $(READY)
+
+$(READY): pyproject.toml constraints.txt
+	$(PYTHON) -m venv $(VENV)
+	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable ".[dev]"
+	touch $@
+
+test: $(READY)
+	$(PYTEST) -m "not slow" $(ARGS)
+
+# Kills, servers, packaging and the docs' commands; Slurm too if GAZEBENCH_TEST_SLURM is set.
+test-slow: $(READY)
+	$(PYTEST) -m "slow and not real_data" $(ARGS)
+
+test-real: $(READY)
+	$(PYTEST) -m real_data $(ARGS)
+
+lint: $(READY)
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports --no-cache
+
+ui: $(READY)
+	MLFLOW_SERVER_ENABLE_JOB_EXECUTION=false $(BIN)/mlflow server --host 127.0.0.1 --port $(PORT) --workers 1 \
+		--backend-store-uri sqlite:///outputs/mlflow.db
+
+# One study that fails does not stop the others.
+paper: $(READY)
+	@failed=; for name in $(EXPERIMENTS); do \
+		$(BIN)/python -m gazebench experiment=$$name $(ARGS); status=$$?; \
+		[ $$status -ne 130 ] || exit 130; [ $$status -eq 0 ] || failed="$$failed $$name"; \
+	done; [ -z "$$failed" ] || { echo "Unfinished:$$failed"; exit 1; }
+
+bench: $(READY)
+	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable ".[bench]"
+	$(BIN)/python -m benchmarks $(ARGS)

@@ -1,0 +1,73 @@
+"""Shared by the benchmarks. Real recordings come from $GAZEBENCH_DATA, else from data/."""
+
+import os
+import statistics
+import subprocess
+import sys
+import time
+from functools import cache
+from pathlib import Path
+
+from gazebench import make_tokenizer
+from gazebench.data.dataset import Dataset
+from gazebench.data.splits import SIDES, SplitSettings, split_corpora
+from gazebench.settings import preset
+from gazebench.tokenizers import Sequences
+
+DATA = Path(os.environ.get("GAZEBENCH_DATA", "data")).absolute()
+
+
+def timed(function, *arguments):
+    start = time.perf_counter()
+    result = function(*arguments)
+    return time.perf_counter() - start, result
+
+
+def median_s(function, *arguments, repeats=3):
+    return statistics.median(timed(function, *arguments)[0] for _ in range(repeats))
+
+
+def command(folder, *arguments, until=None, status=0):
+    """Seconds until the command ends or prints `until`, and its peak memory in GB."""
+    environment = os.environ | {"GAZEBENCH_DATA": str(DATA), "PYTHONUNBUFFERED": "1"}
+    start, printed, lines = time.perf_counter(), None, []
+    with subprocess.Popen(
+        [sys.executable, "-m", "gazebench", *map(str, arguments)],
+        cwd=folder,
+        env=environment,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        text=True,
+    ) as process:
+        for line in process.stdout:
+            lines.append(line)
+            if until and until in line:
+                printed = printed or time.perf_counter()
+        _, code, usage = os.wait4(process.pid, 0)
+    assert os.waitstatus_to_exitcode(code) == status, "".join(lines)
+    return (printed or time.perf_counter()) - start, usage.ru_maxrss / (
+        1e9 if sys.platform == "darwin" else 1e6
+    )
+
+
+def show(work, ours_s, theirs_s=None, note=""):
+    against = f"{theirs_s:9.2f} s {theirs_s / ours_s:7.1f}x" if theirs_s else " " * 20
+    print(f"{work:58} {ours_s:8.3f} s {against}  {note}", flush=True)
+
+
+@cache
+def corpus(name):
+    return Dataset.from_config(preset("dataset", name) | {"root": DATA / name}).load()
+
+
+def recordings(name):
+    """Training, validation and test recordings."""
+    (split,) = split_corpora(corpus(name), None, SplitSettings())
+    return [[corpus(name).recordings[index] for index in split.indices(side)] for side in SIDES]
+
+
+def sequences(name, tokenizer=None):
+    tokenizer = tokenizer or make_tokenizer()
+    return [
+        Sequences.of([tokenizer.encode(one).long_sequences(20) for one in side]) for side in recordings(name)
+    ]

@@ -1,0 +1,56 @@
+"""The functions that people call from their own code. Names and defaults are those of the command line."""
+
+import os
+import warnings
+from pathlib import Path
+from typing import Any
+
+from gazebench.data.dataset import Dataset
+from gazebench.data.frames import as_recording
+from gazebench.data.recording import Recording
+from gazebench.events import EventInterface, Events, interface_from_config
+from gazebench.pipeline.trained import load_model
+from gazebench.settings import preset
+from gazebench.tokenizers import Tokenizer, load_tokenizer
+from gazebench.tokenizers.contract import check_tokenizer
+
+__all__ = [
+    "as_recording",
+    "check_tokenizer",
+    "detect_events",
+    "load_model",
+    "load_tokenizer",
+    "make_tokenizer",
+    "read",
+]
+
+
+def read(dataset: str, root: str | Path | None = None, **settings: Any) -> list[Recording]:
+    """The recordings of a dataset or format, such as `read("tobii", "my_export")`, sorted by id."""
+    config = preset("dataset", dataset) | settings
+    data_root = os.environ.get("GAZEBENCH_DATA", "data")
+    config["root"] = root or str(config.get("root", "")).replace("${data_root}", data_root) or None
+    corpus = Dataset.from_config(config).load()
+    for recording, reason in corpus.left_out.items():
+        warnings.warn(f"Left out {recording}: {reason}", stacklevel=2)
+    return corpus.recordings
+
+
+def detect_events(recording: Any, interface: str = "ivt", **settings: Any) -> Events:
+    return interface_from_config(preset("event_interface", interface) | settings).detect(
+        as_recording(recording)
+    )
+
+
+def make_tokenizer(
+    name: str | Path = "ang_delta", *, event_interface: str | EventInterface | None = None, **settings: Any
+) -> Tokenizer:
+    """By name, or from a YAML file. `feature=` and `quantizer=` swap a part; the rest are settings."""
+    parts: dict[str, str] = {
+        part: settings.pop(part) for part in ("feature", "quantizer") if part in settings
+    }
+    config = preset("tokenizer", str(name), parts) | settings
+    interface = event_interface or config.get("events", "ivt")
+    if isinstance(interface, str):
+        interface = interface_from_config(preset("event_interface", interface))
+    return Tokenizer.from_config(config, interface)

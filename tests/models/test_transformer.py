@@ -1,0 +1,150 @@
+from collections import Counter
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import torch
+from numpy.testing import assert_allclose, assert_array_equal
+
+from gazebench.errors import TrainingError
+from gazebench.models.neural import NeuralModel, new_network
+from gazebench.models.settings import TrainerSettings, TransformerSettings
+from gazebench.models.training import train_transformer
+from gazebench.models.windows import Windows
+from gazebench.tokenizers import Sequences
+from tests.helpers import sequences
+
+CPU = torch.device("cpu")
+
+
+def train(training, validation, vocab_size, seed=0, model=None, **settings):
+    model = model or TransformerSettings()
+    return train_transformer(training, validation, vocab_size, model, TrainerSettings(**settings), seed)
+
+
+def random_model(vocab_size=9, **settings):
+    network = new_network(TransformerSettings(**settings), vocab_size, 0)
+    generator = torch.Generator().manual_seed(0)
+    for weight in network.parameters():
+        weight.data = 0.3 * torch.randn(weight.shape, generator=generator)
+    return NeuralModel(network, vocab_size, [], 0)
+
+
+def second_order_source(rng, count, length):
+    """The token two back plus 1 with chance 0.7, else any other of 8. One step back says nothing."""
+    steps = rng.choice(8, (count, length), p=[0.3 / 7, 0.7, *[0.3 / 7] * 6])
+    steps[:, :2] = rng.integers(8, size=(count, 2))
+    tokens = steps.reshape(count, -1, 2).cumsum(axis=1).reshape(count, length) % 8
+    true_bits = np.where(steps == 1, -np.log2(0.7), -np.log2(0.3 / 7))
+    true_bits[:, :2] = 3
+    return sequences(*tokens), true_bits.mean()
+
+
+def test_the_model_reaches_a_known_entropy_and_does_not_beat_it():
+    rng = np.random.default_rng(0)
+    (training, _), (validation, _), (test, entropy) = (second_order_source(rng, n, 1000) for n in (60, 8, 15))
+    assert entropy == pytest.approx(0.7 * -np.log2(0.7) + 0.3 * -np.log2(0.3 / 7), abs=0.05)
+    assert -0.005 < train(training, validation, 8).bits(test).mean() - entropy < 0.05
+
+
+def test_a_stream_that_alternates_is_learnt_at_either_position_of_a_window():
+    def stream(seed):
+        return sequences(np.random.default_rng(seed).integers(2, size=40_000) + np.tile([0, 2], 20_000))
+
+    model = train(stream(0), stream(1), 4, max_steps=30)
+    assert model.bits(sequences(stream(2).values[:1000])).mean() < 1.2
+
+
+def test_one_target_per_window_also_learns():
+    cycle = sequences(np.arange(3000) % 5)
+    model = train(cycle, cycle, 5, model=TransformerSettings(targets="last", layers=1), max_steps=60)
+    assert model.bits(sequences(np.arange(100) % 5)).mean() < 0.3
+
+
+def test_the_gaussian_head_recovers_a_known_process():
+    def process(seed):
+        values = np.random.default_rng(seed).normal(0, 0.6, (12_000, 2)).astype(np.float32)
+        for index in range(1, len(values)):
+            values[index] += 0.8 * values[index - 1]
+        return Sequences(values, np.array([len(values)]), np.array([0]))
+
+    model, test = train(process(0), process(1), 0, max_steps=100), process(2)
+    assert np.mean(model.errors(test) ** 2) == pytest.approx(0.36, abs=0.02)
+    assert model.bits(test).mean() == pytest.approx(np.log2(2 * np.pi * np.e * 0.36), abs=0.08)
+
+
+def test_a_later_token_changes_no_earlier_prediction():
+    model, tokens = random_model(), np.random.default_rng(0).integers(8, size=60)
+    before = model.bits(sequences(tokens))
+    tokens[30] = 8
+    after = model.bits(sequences(tokens))
+    assert_array_equal(after[:30], before[:30])
+    assert (after[30:47] != before[30:47]).all()
+    assert_array_equal(after[47:], before[47:])  # and 16 tokens are all the context there is
+    window = torch.tensor(tokens[None, :16])
+    changed = torch.cat([window[:, :10], window[:, 10:].flip(1)], dim=1)
+    assert_allclose(
+        model.network(window)[:, :10].detach(), model.network(changed)[:, :10].detach(), atol=1e-6
+    )
+
+
+def test_every_token_is_scored_once_from_its_own_sequence():
+    model, rng = random_model(), np.random.default_rng(0)
+    lists = [rng.integers(9, size=length).tolist() for length in (1, 40, 5, 300)]
+    expected = []
+    for tokens in lists:
+        for index, token in enumerate(tokens):
+            window = torch.tensor([([9] * 16 + tokens[:index])[-16:]])
+            head = model.network.head
+            logits = model.network(window)[0, -1] @ head.embedding.weight[:9].T + head.bias
+            expected.append(-logits.log_softmax(0)[token].item() / np.log(2))
+    assert_allclose(model.bits(sequences(*lists)), expected, atol=1e-4)
+
+
+def test_mean_states_cover_windows_longer_than_the_context():
+    model, tokens = random_model(context_len=4), np.random.default_rng(0).integers(9, size=20)
+    parts = [model.network(torch.tensor(tokens[None, end - 4 : end]))[0].detach() for end in (12, 16)]
+    found = model.mean_states(sequences(tokens), np.array([15]), np.array([6]))
+    assert_allclose(found[0], torch.cat(parts)[-6:].mean(0), atol=1e-5)
+
+
+def targets_drawn(lists, **settings):
+    network = new_network(TransformerSettings(targets=settings.pop("targets")), 1000, 0)
+    batches = list(Windows(sequences(*lists), network, CPU).training(TrainerSettings(**settings), 0))
+    assert len(batches) == settings["max_steps"]
+    return torch.cat(batches).numpy()
+
+
+def test_training_windows_reach_every_token_and_never_join_two_sequences():
+    windows = targets_drawn(
+        [np.arange(start, start + 25) for start in range(0, 1000, 100)], targets="all", max_steps=3
+    )
+    assert len(set(windows[:, 1:].ravel()) - {1000}) == 250
+    assert all(len(set(window[window < 1000] // 100)) == 1 for window in windows)
+
+
+def test_recordings_can_be_drawn_uniformly_under_a_cap():
+    lists = [np.arange(900), np.arange(900, 950)]
+    drawn = targets_drawn(
+        lists, targets="last", max_steps=50, sampling="recording", max_windows_per_recording=100
+    )
+    assert np.mean(drawn[:, -1] >= 900) == pytest.approx(0.5, abs=0.04)
+    assert Counter(np.unique(drawn[:, -1]) >= 900) == {False: 100, True: 50}
+
+
+def test_a_seed_fixes_the_model_and_the_best_checkpoint_is_kept():
+    training, validation = (sequences(np.random.default_rng(seed).integers(30, size=300)) for seed in (0, 1))
+    small = TransformerSettings(layers=1, width=32)
+    first, again, other = (train(training, validation, 30, seed, small, max_steps=62) for seed in (0, 0, 1))
+    assert first.curve == again.curve != other.curve
+    kept = Windows(validation, first.network, CPU).validation()
+    nats, count = first.network.loss(kept[0])
+    losses = [point["validation_bits"] for point in first.curve]
+    assert float(nats / count) / np.log(2) == pytest.approx(min(losses), abs=1e-4)
+    assert min(losses) < losses[-1] - 0.05
+
+
+def test_a_diverging_model_fails():
+    tokens = sequences(np.random.default_rng(0).integers(30, size=2000))
+    with pytest.raises(TrainingError, match=r"diverged.*trainer.learning_rate"):
+        train(tokens, replace(tokens), 30, learning_rate=100, max_steps=20)

@@ -1,0 +1,215 @@
+import json
+from dataclasses import replace
+
+import numpy as np
+import polars as pl
+import pytest
+from pytest import approx
+
+from gazebench import load_model, make_tokenizer
+from gazebench.data.shift import add_noise
+from gazebench.errors import DataError
+from gazebench.models.settings import NgramSettings, TrainerSettings, TransformerSettings
+from gazebench.pipeline.job import EvalSettings, Job
+from gazebench.pipeline.run import models_to_train, run_job
+from gazebench.pipeline.streams import make_splits, make_streams
+from gazebench.store.cache import Cache
+from tests.helpers import TOKENIZERS, corpus_of, simulated
+
+FULL = EvalSettings(name="full", order=True, probes=True, predictability=True, forecast=True)
+TINY = {"model": TransformerSettings(layers=1, width=32), "trainer": TrainerSettings(max_steps=20)}
+
+
+@pytest.fixture(scope="module")
+def cache(tmp_path_factory):
+    return Cache(tmp_path_factory.mktemp("cache"))
+
+
+def small_job(tokenizer="ang_delta", settings=None, **options):
+    options = {"target": simulated("sim_everyday")} | TINY | options
+    return Job(options.pop("source", simulated()), make_tokenizer(tokenizer, **settings or {}), **options)
+
+
+def changed(corpus, split, sides):
+    recordings = zip(corpus.recordings, split.side, strict=True)
+    return replace(
+        corpus, recordings=[add_noise(one, 2) if side in sides else one for one, side in recordings]
+    )
+
+
+def test_regret_is_near_zero_between_two_draws_and_clear_between_datasets(cache):
+    source, same, other = (
+        simulated(name, 14, 240, seed=seed)
+        for name, seed in (("sim_reading", 0), ("sim_reading", 1), ("sim_everyday", 0))
+    )
+    settings = {"model": TransformerSettings(layers=1), "trainer": TrainerSettings(max_steps=150)}
+    near, far = (
+        run_job(Job(source, make_tokenizer(), target, **settings), cache).metrics for target in (same, other)
+    )
+    assert abs(near["regret/raw"]) < 0.06
+    assert far["regret/raw"] > 0.5
+    assert far["regret/raw"] == approx(far["ood/bits"] - far["regret/reference_bits"])
+    assert far["ood/degradation"] == approx(2 ** (far["ood/bits"] - far["ind/bits"]) - 1)
+    assert far["regret/norm_unigram"] == approx(
+        far["regret/raw"] / (far["regret/unigram_bits"] - far["regret/reference_bits"])
+    )
+
+
+@pytest.mark.parametrize("name", TOKENIZERS)
+def test_every_representation_runs_every_measure(name, cache):
+    result = run_job(small_job(name, eval=FULL), cache)
+    assert {name for name, value in result.metrics.items() if value is None} == set(result.nulls)
+    headline = (
+        ["ood/mse", "ind/r2"]
+        if name == "continuous"
+        else ["regret/raw", "order/sensitivity", "motif/jaccard_2"]
+    )
+    for metric in [*headline, "forecast/ood_gain", "probe/quadrant_ood_f1", "probe/motion_ind_untrained_f1"]:
+        assert np.isfinite(result.metrics[metric])
+    assert (result.metrics["ind/ppl"] is None) == (name == "continuous")
+
+
+def test_stored_losses_add_up_to_every_test_token_once(cache):
+    result = run_job(small_job(), cache)
+    losses = pl.read_parquet(result.files["losses.parquet"])
+    for domain, role in (("ind", "source"), ("ood", "target")):
+        rows = losses.filter(measure=domain)
+        assert (
+            rows["count"].sum()
+            == result.metrics[f"{domain}/tokens"]
+            == result.datasets[role]["sides"]["test"]["tokens"]
+        )
+        assert rows["total"].sum() / rows["count"].sum() == approx(result.metrics[f"{domain}/bits"])
+
+
+@pytest.mark.parametrize(
+    ("name", "settings"),
+    [
+        ("ang_delta", {}),
+        ("vq_delta", {}),
+        ("vq_delta", {"codebook": "pooled"}),
+        ("quantile", {}),
+        ("continuous", {}),
+    ],
+)
+def test_test_data_changes_nothing_that_was_fitted(name, settings, tmp_path):
+    job = small_job(name, settings)
+    source_split, target_split = make_splits(job)
+    other = replace(
+        job,
+        source=changed(job.source, source_split, ["test"]),
+        target=changed(job.target, target_split, ["test"]),
+    )
+    first, second = (run_job(one, Cache(tmp_path / str(n))) for n, one in enumerate([job, other]))
+    for file in ("tokenizer.json", "model.safetensors", "curves.json"):
+        assert first.files[file] == second.files[file]
+    assert first.files["losses.parquet"] != second.files["losses.parquet"]
+
+
+def test_codebooks_see_only_the_training_split_that_their_policy_names(cache):
+    def centres(policy, **options):
+        job = small_job("vq_delta", {"codebook": policy, "k": 16}, **options)
+        return make_streams(job, cache)[0].channels[0].quantizer.centres
+
+    source, target = simulated(), simulated("sim_everyday")
+    source_split, target_split = make_splits(small_job())
+    assert centres("source") == centres(
+        "source", source=changed(source, source_split, ["validation", "test"])
+    )
+    assert centres("source") == centres("source", target=changed(target, target_split, ["train"]))
+    assert centres("source") != centres("source", source=changed(source, source_split, ["train"]))
+    assert centres("sim_everyday") == centres("source", source=target, target=source)
+    assert centres("sim_everyday") == centres("sim_everyday", target=None, codebook_corpus=target)
+    assert centres("source") != centres("pooled") == centres("pooled", source=target, target=source)
+
+
+def test_one_direction_trains_the_models_of_the_other(tmp_path):
+    cache, forward = Cache(tmp_path), small_job()
+    reverse = replace(forward, source=forward.target, target=forward.source)
+    assert len(models_to_train(reverse, cache)) == 2
+    there = run_job(forward, cache).metrics
+    assert models_to_train(reverse, cache) == set()
+    assert run_job(reverse, cache).metrics["regret/reference_bits"] == there["ind/bits"]
+    assert len(models_to_train(replace(reverse, seed=1), cache)) == 2
+
+
+def test_order_matters_only_when_tokens_depend_on_it(cache):
+    rng = np.random.default_rng(0)
+    independent = [rng.uniform(-6, 6, (2500, 2)) for _ in range(8)]
+    ordered = [np.sort(path.reshape(-1, 50, 2), axis=1).reshape(-1, 2) for path in independent]
+    tokenizer = make_tokenizer("anchor_ang", event_interface="tick")
+    options = TINY | {"eval": EvalSettings(order=True), "trainer": TrainerSettings(max_steps=60)}
+    flat, steep = (
+        run_job(Job(corpus_of(paths), tokenizer, **options), cache).metrics
+        for paths in (independent, ordered)
+    )
+    assert abs(flat["order/sensitivity"]) < 0.02 and abs(flat["order/learning_gap"]) < 0.02
+    assert steep["order/sensitivity"] > 1 and steep["order/learning_gap"] > 1
+
+
+def test_a_one_token_stream_gives_nulls_with_reasons_and_a_flag(cache):
+    result = run_job(small_job("event_only", {"event_interface": "frame_span"}, eval=FULL), cache)
+    for metric in ("ood/degradation", "order/sensitivity", "order/learning_gap", "regret/norm_markov"):
+        assert result.metrics[metric] is None and "single token" in result.nulls[metric]
+    assert {"source_collapsed", "target_collapsed"} <= set(result.flags)
+
+
+def test_flags_name_what_misleads(cache):
+    flags = run_job(small_job(), cache).flags
+    assert {"rates_differ", "target_short_stride", "source_undertrained"} <= set(flags)
+    assert not {"source_short_stride", "source_collapsed", "source_worse_than_uniform"} & set(flags)
+    rng = np.random.default_rng(0)
+    left, right = (
+        corpus_of([rng.normal(yaw, 3, (200, 2)) for _ in range(4)], name=str(yaw)) for yaw in (-30, 30)
+    )
+    job = Job(left, make_tokenizer("anchor_ang", event_interface="tick"), right, model=NgramSettings(order=3))
+    assert {"target_worse_than_uniform", "reference_below_unigram"} <= set(run_job(job, cache).flags)
+
+
+def test_an_ngram_model_has_null_state_measures(cache):
+    result = run_job(small_job(model=NgramSettings(), eval=FULL), cache)
+    assert result.metrics["ind/bits"] == approx(result.metrics["source/kn_bits_3"])
+    assert (
+        "no states" in result.nulls["forecast/ind_gain"]
+        and "no states" in result.nulls["probe/motion_ood_f1"]
+    )
+
+
+def test_a_small_target_is_scored_whole_and_per_person(cache):
+    job = small_job(target=simulated("sim_everyday", 2), whole_target=True, eval=FULL)
+    result = run_job(job, cache)
+    assert result.metrics["ood/tokens"] == result.metrics["target/tokens"]
+    assert result.metrics["regret/raw"] is None
+    assert len(pl.read_csv(result.files["per_person.csv"]).filter(measure="ood")) == 2
+    with pytest.raises(DataError, match=r"target\.split=all"):
+        run_job(replace(job, whole_target=False), cache)
+
+
+def test_validation_can_be_scored_in_place_of_test(cache):
+    result = run_job(small_job(eval=EvalSettings(split="validation")), cache)
+    assert result.metrics["ind/tokens"] == result.datasets["source"]["sides"]["validation"]["tokens"]
+
+
+def test_too_few_events_is_explained(cache):
+    with pytest.raises(DataError, match=r"no tokens.*Lower min_events"):
+        run_job(small_job(min_events=5000), cache)
+
+
+@pytest.mark.parametrize("model", [TINY["model"], NgramSettings()])
+def test_a_reloaded_model_gives_the_stored_losses(model, cache):
+    job = small_job("vq_delta", model=model)
+    result = run_job(job, cache)
+    trained = load_model(cache.job_folder(result.key))
+    row = pl.read_parquet(result.files["losses.parquet"]).filter(measure="ood").row(0, named=True)
+    (recording,) = (one for one in job.target.recordings if one.id == row["recording"])
+    assert trained.score(recording).sum() == approx(row["total"], rel=1e-5)
+    assert json.loads(result.files["tokenizer.json"])["format_version"] == 1
+
+
+def test_embeddings_at_frame_times_use_only_what_is_known(cache):
+    trained = load_model(cache.job_folder(run_job(small_job(), cache).key))
+    recording = simulated().recordings[0]
+    known_at_ms = trained.tokenizer.encode(recording).known_at_ms
+    states = trained.embed(recording, [known_at_ms[0] - 1, known_at_ms[50]])
+    assert not states[0].any()
+    assert states[1] == approx(trained.embed(recording)[np.sum(known_at_ms <= known_at_ms[50]) - 1], abs=1e-5)

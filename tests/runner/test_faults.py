@@ -1,0 +1,174 @@
+"""Kills, full disks and clusters, with real processes."""
+
+import errno
+import os
+import random
+import shutil
+import signal
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import pytest
+from pytest import approx
+
+from tests.helpers import QUICK, SMALL, TINY, finish, metrics, mlflow_runs, start, sweep_metrics
+
+SWEEP = [
+    "-m",
+    *SMALL,
+    "trainer.max_steps=60",
+    "trainer.patience=null",
+    "direction=forward,reverse",
+    "seed=0,1",
+]
+SLURM = ["hydra/launcher=submitit_slurm", "hydra.launcher.timeout_min=5", "hydra.launcher.mem_gb=2"]
+posix = pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals and limits")
+slurm = pytest.mark.skipif(
+    not os.environ.get("GAZEBENCH_TEST_SLURM"), reason="GAZEBENCH_TEST_SLURM is not set"
+)
+
+
+def models(folder):
+    return {path.name: path.stat().st_mtime_ns for path in folder.glob("outputs/cache/models/*.safetensors")}
+
+
+def wait_for(condition, process):
+    while process.poll() is None and not condition():
+        time.sleep(0.005)
+
+
+def assert_same(found, expected, tolerance=0):
+    assert found.keys() == expected.keys()
+    for name in expected:
+        for metric in ("ind/bits", "ood/bits", "regret/reference_bits", "regret/raw"):
+            assert found[name][metric] == approx(expected[name][metric], abs=tolerance)
+
+
+def assert_a_rerun_recovers(folder, undisturbed, *arguments, tolerance=0):
+    finished = models(folder)
+    finish(start(folder, *SWEEP, *arguments))
+    assert_same(sweep_metrics(folder), undisturbed, tolerance)
+    assert finished.items() <= models(folder).items() and len(models(folder)) == 4
+    assert [run.info.status for run in mlflow_runs(folder / "outputs/mlflow.db")[1]] == ["FINISHED"] * 5
+
+
+@pytest.fixture(scope="module")
+def undisturbed(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("undisturbed")
+    finish(start(folder, *SWEEP, "track=false"))
+    return sweep_metrics(folder)
+
+
+@posix
+@pytest.mark.slow
+@pytest.mark.parametrize("seed", range(4))
+def test_killed_five_times_a_sweep_still_ends_the_same(seed, undisturbed, tmp_path):
+    """Each kill comes a seeded time after a seeded number of new files, so it lands in work, not imports."""
+    rng = random.Random(seed)
+
+    def files():
+        return {Path(folder, name) for folder, _, names in os.walk(tmp_path) for name in names}
+
+    for _ in range(5):
+        before, finished, wanted = files(), models(tmp_path), rng.randint(1, 60)
+        process = start(tmp_path, *SWEEP, start_new_session=True)
+        wait_for(lambda before=before, wanted=wanted: len(files() - before) >= wanted, process)
+        time.sleep(rng.uniform(0, 0.02))
+        process.kill()
+        process.communicate()
+        assert finished.items() <= models(tmp_path).items()
+        if process.returncode != -signal.SIGKILL:  # it finished first, so start over
+            assert_same(sweep_metrics(tmp_path), undisturbed)
+            for folder in ("outputs/cache/jobs", "multirun_sweeps"):
+                shutil.rmtree(tmp_path / folder)
+    assert_a_rerun_recovers(tmp_path, undisturbed)
+
+
+@posix
+@pytest.mark.slow
+@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
+def test_an_interrupt_during_training_saves_no_half_trained_model(stop, undisturbed, tmp_path):
+    process = start(
+        tmp_path, *SWEEP, preexec_fn=lambda: signal.signal(signal.SIGINT, signal.default_int_handler)
+    )
+    wait_for(lambda: models(tmp_path), process)
+    time.sleep(0.15)
+    process.send_signal(stop)
+    assert "Traceback" not in process.communicate()[0] and process.returncode != 0
+    assert_a_rerun_recovers(tmp_path, undisturbed)
+
+
+@pytest.mark.slow
+def test_joblib_gives_the_same_numbers(undisturbed, tmp_path):
+    assert_a_rerun_recovers(tmp_path, undisturbed, "hydra/launcher=joblib", tolerance=0.01)
+
+
+@pytest.mark.slow
+def test_two_commands_that_want_one_model_train_it_once(tmp_path):
+    processes = [start(tmp_path, *TINY, "track=false", f"direction={way}") for way in ("forward", "reverse")]
+    outputs = "".join(map(finish, processes))
+    assert outputs.count("Epoch 0") == len(models(tmp_path)) == 2
+
+
+@pytest.mark.slow
+def test_more_threads_give_the_same_numbers(undisturbed, tmp_path):
+    finish(start(tmp_path, *SWEEP, "track=false", env={"OMP_NUM_THREADS": "2"}))
+    assert_same(sweep_metrics(tmp_path), undisturbed, 0.01)
+
+
+@slurm
+@pytest.mark.slow
+def test_slurm_gives_the_same_numbers_even_after_a_cancel(undisturbed, tmp_path):
+    process = start(tmp_path, *SWEEP, *SLURM)
+    wait_for(lambda: models(tmp_path), process)
+    queued = subprocess.check_output(
+        ["squeue", "--me", "--noheader", "--format=%F %Z"], text=True
+    ).splitlines()
+    ours = {line.split()[0] for line in queued if line.endswith(str(tmp_path))}
+    subprocess.run(["scancel", *ours], check=True)
+    assert "Failed:" in finish(process, status=1)
+    assert_a_rerun_recovers(tmp_path, undisturbed, *SLURM, tolerance=0.01)
+
+
+@posix
+def test_a_full_disk_gives_a_clear_error_and_nothing_that_looks_whole(tmp_path):
+    import resource
+
+    def limit():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (9000, 9000))
+
+    command = [*QUICK, "hydra.run.dir=run"]
+    output = finish(
+        start(tmp_path, *command, preexec_fn=limit, env={"PYTHONDONTWRITEBYTECODE": "1"}), status=1
+    )
+    assert "Cannot write outputs/cache" in output
+    assert not [
+        path for path in tmp_path.rglob("*") if path.name == "result.json" or path.suffix == ".partial"
+    ]
+    finish(start(tmp_path, *command))
+    assert metrics(tmp_path / "run")["ind/bits"] > 0
+
+
+@pytest.mark.parametrize("sweep", [[], ["-m", "seed=0,1"]])
+def test_a_read_only_folder_gives_a_clear_error(sweep, gazebench, monkeypatch):
+    def refuse(*_, **__):
+        raise OSError(errno.EROFS, os.strerror(errno.EROFS))
+
+    monkeypatch.setattr(Path, "mkdir", refuse)  # permissions do not bind root, which CI may run as
+    status, output = gazebench(*QUICK, *sweep)
+    assert status == 1 and "Cannot write" in output and "Read-only file system" in output
+
+
+@posix
+@pytest.mark.parametrize("setting", ["tokenizer.grid=[1000000,1000000]", "model.context_len=1000000000"])
+def test_limits_are_refused_under_a_cap_on_memory_and_time(setting, tmp_path):
+    import resource
+
+    def limit():
+        resource.setrlimit(resource.RLIMIT_DATA, (2**30, 2**30))
+        resource.setrlimit(resource.RLIMIT_CPU, (20, 20))
+
+    output = finish(start(tmp_path, setting, preexec_fn=limit), status=1)
+    assert "65,536" in output or "2048" in output

@@ -1,0 +1,114 @@
+import os
+import shutil
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+import pytest
+
+from gazebench.models import training
+from tests.helpers import QUICK, REPOSITORY, TINY, finish, simulated, start, sweep_metrics
+
+REGRET = [
+    "experiment=regret",
+    "dataset=sim_everyday",
+    *TINY,
+    "tokenizer=ang_delta,log_polar",
+    "seed=0",
+    "track=false",
+]
+
+
+@pytest.fixture
+def trained(monkeypatch):
+    """One entry for each model that is trained."""
+    calls, train = [], training.train_transformer
+    monkeypatch.setattr(
+        training, "train_transformer", lambda *given: calls.append(given[-2]) or train(*given)
+    )
+    return calls
+
+
+def test_no_model_is_trained_twice(gazebench, trained):
+    assert "4 jobs, 4 models still to train" in gazebench(*REGRET, "dry_run=true")[1]
+    assert gazebench(*REGRET)[0] == 0
+    assert len(trained) == 4
+    assert "4 jobs, 4 already finished" in gazebench(*REGRET)[1]
+    assert "8 jobs, 4 models still to train" in gazebench(*REGRET, "seed=0,1", "dry_run=true")[1]
+    gazebench(*TINY, "track=false", "eval=probes")
+    assert len(trained) == 4
+    (table,) = Path("multirun_sweeps").glob("regret-*/results.csv")
+    assert pl.read_csv(table)["regret/raw"].is_finite().to_list() == [True] * 4
+
+
+def test_damaged_files_are_found_and_rebuilt(gazebench, trained):
+    gazebench(*REGRET)
+    expected = sweep_metrics(".")
+    for path in [*Path().rglob("metrics.json"), next(Path("outputs/cache/models").iterdir())]:
+        path.write_bytes(path.read_bytes()[:-9])
+    assert gazebench(*REGRET)[0] == 0
+    assert sweep_metrics(".") == expected
+    assert len(trained) == 5
+
+
+def test_a_failing_job_leaves_the_others_and_a_hole(gazebench):
+    status, output = gazebench("-m", *QUICK, "min_events=9999,20,30", "hydra.sweep.dir=out")
+    assert status == 1
+    assert (
+        "Failed: sim_everyday to sim_reading, ang_delta, min_events=9999" in output
+        and "Lower min_events" in output
+    )
+    assert pl.read_csv("out/results.csv")["ind/bits"].is_null().to_list() == [True, False, False]
+    assert "Lower min_events" in Path("out/report.html").read_text()
+    Path("out/report.html").unlink()
+    shutil.rmtree("outputs")
+    assert gazebench("task=report", "dir=out")[0] == 0
+    assert "Lower min_events" in Path("out/report.html").read_text()
+
+
+def test_a_diverging_model_fails_its_job(gazebench):
+    status, output = gazebench("-m", *TINY, "track=false", "trainer.learning_rate=0.004,1000")
+    assert status == 1 and "diverged" in output
+    assert len(sweep_metrics(".")) == 1
+
+
+def test_an_unchanged_tracker_has_no_regret_and_a_noisy_one_has(gazebench):
+    gazebench(
+        "experiment=device_shift",
+        "dataset=sim_reading",
+        "variant=unchanged,noise_1deg",
+        "seed=0",
+        *QUICK[-2:],
+    )
+    unchanged, noisy = (one["regret/raw"] for one in sweep_metrics(".").values())
+    assert unchanged == 0 and noisy > 0.3
+
+
+def test_a_plug_in_runs_in_a_sweep_and_editing_it_serves_nothing_stale(tmp_path):
+    plugin = shutil.copytree(REPOSITORY / "docs/plugin", tmp_path / "my plugin")
+    (tmp_path / "data/my_lab").mkdir(parents=True)
+    for one in simulated().recordings:
+        columns = np.stack([one.time_ms, one.yaw_deg, one.pitch_deg], axis=1)
+        np.save(tmp_path / f"data/my_lab/{one.participant}_{one.id[-1]}.npy", columns)
+    command = ["--config-dir", plugin, "-m", "dataset=my_lab", "tokenizer=compass,event_only", *QUICK[-2:]]
+    finish(start(tmp_path, *command, "hydra/launcher=joblib", "hydra.sweep.dir=first"))
+    source = plugin / "my_lab.py"
+    source.write_text(source.read_text().replace("% self.points", "% 2"))
+    assert "1 already finished" in finish(start(tmp_path, *command, "hydra.sweep.dir=second"))
+    before, after = (next(iter(sweep_metrics(tmp_path / name).values())) for name in ("first", "second"))
+    assert after["source/entropy"] < before["source/entropy"] - 0.5
+
+
+def test_editing_the_model_code_retrains_and_editing_a_measure_does_not(gazebench, tmp_path):
+    package = shutil.copytree(REPOSITORY / "gazebench", tmp_path / "copy/gazebench")
+    shutil.copytree(REPOSITORY / "conf", package / "conf")
+    gazebench(*TINY, "track=false")
+
+    def dry_run_after_editing(file):
+        with (package / file).open("a") as source:
+            source.write("# edited\n")
+        return finish(start(tmp_path, *TINY, "dry_run=true", env={"PYTHONPATH": os.fspath(package.parent)}))
+
+    assert ": finished" in dry_run_after_editing("runner/terminal.py")
+    assert "to run\n1 jobs, 0 models" in dry_run_after_editing("evaluation/motifs.py")
+    assert "to run\n1 jobs, 2 models" in dry_run_after_editing("models/transformer.py")
