@@ -21,18 +21,30 @@ def our_events():
     return [gazebench.detect_events(one) for one in gazebench.read("egtea", DATA / "egtea")]
 
 
-def pymovements_events():
-    # A screen of this size and distance is the scene camera's 60 degrees.
-    experiment = pymovements.Experiment(1280, 960, 128, 96, 110.85, origin="upper left", sampling_rate=30)
+# A screen of this size and distance is the scene camera's 60 degrees.
+CAMERA = pymovements.Experiment(1280, 960, 128, 96, 110.85, origin="upper left", sampling_rate=30)
+
+
+def own_reader(path):
+    return pymovements.gaze.from_begaze(path, experiment=CAMERA)
+
+
+def hand_written_reader(path):
+    """The quickest way in that we found: three columns, read with polars."""
+    eye = "L" if path.name.startswith("OP") else "B"
+    pixels = [f"{eye} POR X [px]", f"{eye} POR Y [px]"]
+    table = pl.read_csv(path, separator="\t", comment_prefix="#", columns=["Time", *pixels])
+    table = table.unique("Time").sort("Time").with_columns(pl.col("Time") // 1000)
+    return pymovements.Gaze(table, CAMERA, time_column="Time", time_unit="ms", pixel_columns=pixels)
+
+
+def pymovements_events(read):
+    """It is not asked for saccades, event positions or validity, all of which ours include."""
     for path in sorted((DATA / "egtea").rglob("gaze_data/*.txt")):
-        eye = "L" if path.name.startswith("OP") else "B"
-        pixels = [f"{eye} POR X [px]", f"{eye} POR Y [px]"]
-        table = pl.read_csv(path, separator="\t", comment_prefix="#", columns=["Time", *pixels])
-        table = table.unique("Time").sort("Time").with_columns(pl.col("Time") // 1000)
-        gaze = pymovements.Gaze(table, experiment, time_column="Time", time_unit="ms", pixel_columns=pixels)
+        gaze = read(path)
         gaze.pix2deg()
         gaze.pos2vel("preceding")
-        gaze.detect("ivt", minimum_duration=1)
+        gaze.detect("ivt", minimum_duration=1, timesteps=np.arange(len(gaze.samples)))
 
 
 def nltk_bits(train, test, order):
@@ -47,10 +59,16 @@ def nltk_bits(train, test, order):
 
 def main():
     with warnings.catch_warnings(action="ignore"):
+        ours_s = median_s(our_events)
         show(
             "EGTEA files to I-VT events, against pymovements",
-            median_s(our_events),
-            median_s(pymovements_events),
+            ours_s,
+            timed(pymovements_events, own_reader)[0],
+        )
+        show(
+            "  with a hand-written reader for pymovements",
+            ours_s,
+            median_s(pymovements_events, hand_written_reader),
         )
     train, _, test = sequences("egtea")
     test = Sequences(test.values[:NLTK_TEST_TOKENS], np.array([NLTK_TEST_TOKENS]), np.array([0]))

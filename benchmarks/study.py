@@ -49,7 +49,7 @@ def training(plain_models):
     for seed, theirs in zip(SEEDS, plain_models, strict=True):
         goal = min(bits for _, bits in theirs.history) + WITHIN_BITS
         plain_s += next(seconds for seconds, bits in theirs.history if bits <= goal)
-        for steps in (62, 78, 98, 122, 152, 190, 238, 298, 372, 465, 581):  # where training validates
+        for steps in range(50, 600, 25):
             settings = TrainerSettings(max_steps=steps)
             seconds, ours = timed(
                 train_transformer, train, validation, size, TransformerSettings(), settings, seed
@@ -77,7 +77,6 @@ def main():
         )
         show(f"experiment=regret from a cold cache, {name} launcher", first, plain_s, note)
         show("  run again, against its first run", again, first)
-    print(
-        f"The launchers' losses differ by at most {np.abs(ours['basic'][2] - ours['joblib'][2]).max():.5f} bits."
-    )
+    difference = np.abs(ours["basic"][2] - ours["joblib"][2]).max()
+    print(f"The launchers' losses differ by at most {difference:.6f} bits.")
     training(models)

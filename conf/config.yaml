@@ -30,6 +30,8 @@ split:
 trainer:
   max_steps: 2000
   patience: 2  # validations without a gain before stopping; null never stops early
+  min_gain_bits: 0.01
+  threads: 1  # fixed, so that results do not depend on the launcher
   batch_size: 64  # windows; a small dataset gets fewer
   learning_rate: 0.004
   weight_decay: 0.6

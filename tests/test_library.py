@@ -34,6 +34,13 @@ def test_arrays_and_frames_are_recordings(form):
     assert tokenizer.encode(form(COLUMNS)).ids.tolist() == tokenizer.encode(RECORDING).ids.tolist()
 
 
+def test_frame_times_on_the_devices_clock_never_see_the_future():
+    tokens = gazebench.make_tokenizer().encode(COLUMNS | {"time_ms": RECORDING.time_ms + 5000})
+    with pytest.raises(ConfigError, match="5000 ms on the device's clock"):
+        tokens.count_known([6000])
+    assert tokens.count_known(6000, "device") == tokens.count_known(1000, "recording") < 10
+
+
 def test_wrong_units_and_names_are_refused():
     with pytest.raises(DataError, match="another unit"):
         gazebench.detect_events(COLUMNS | {"time_ms": RECORDING.time_ms / 1000})

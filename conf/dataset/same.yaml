@@ -1,5 +1,5 @@
 # The source again, changed by these settings.
 name: same
-resample_hz: null
-noise_deg: 0
-rotate_deg: 0
+resample_hz: same
+noise_deg: same
+rotate_deg: same

@@ -3,6 +3,7 @@
 defaults:
   - override /dataset: aea
   - override /tokenizer: vq_delta
+  - override /hydra/launcher: joblib
 variants:
   source: []
   reused: ['tokenizer.codebook=\${dataset.name}']  # the dataset named first, in both directions

@@ -3,6 +3,7 @@
 defaults:
   - override /dataset@target: same
   - override /dataset: aea
+  - override /hydra/launcher: joblib
 variants:
   unchanged: []
   resample_5hz: [target.resample_hz=5]

@@ -3,6 +3,7 @@
 defaults:
   - override /dataset: egtea
   - override /event_interface@target_event_interface: ivt
+  - override /hydra/launcher: joblib
 model:
   context_len: 8
 trainer:

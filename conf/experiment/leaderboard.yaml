@@ -3,6 +3,7 @@
 defaults:
   - override /dataset: aea
   - override /eval: forecast
+  - override /hydra/launcher: joblib
 hydra:
   mode: MULTIRUN
   sweeper:

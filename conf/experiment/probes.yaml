@@ -3,6 +3,7 @@
 defaults:
   - override /dataset: aea
   - override /eval: probes
+  - override /hydra/launcher: joblib
 hydra:
   mode: MULTIRUN
   sweeper:

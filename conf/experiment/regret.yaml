@@ -2,6 +2,7 @@
 # Table 1: regret of AD and VQD, with paired intervals.
 defaults:
   - override /dataset: aea
+  - override /hydra/launcher: joblib
 hydra:
   mode: MULTIRUN
   sweeper:

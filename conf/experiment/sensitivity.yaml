@@ -3,6 +3,7 @@
 defaults:
   - override /dataset: aea
   - override /eval: order
+  - override /hydra/launcher: joblib
 variants:
   default: []
   grid_12x9: ["tokenizer.grid=[12,9]"]

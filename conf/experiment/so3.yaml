@@ -3,6 +3,7 @@
 defaults:
   - override /dataset: aea
   - override /tokenizer: so3_delta
+  - override /hydra/launcher: joblib
 variants:
   default: []
   clip_outside: [tokenizer.out_of_range=clip]

@@ -2,6 +2,7 @@
 # Section 4.4: stride by context. Cells with one product have matched horizons.
 defaults:
   - override /dataset: aea
+  - override /hydra/launcher: joblib
 eval:
   predictability: true
 hydra:

@@ -3,6 +3,7 @@
 defaults:
   - override /dataset: aea
   - override /eval: order
+  - override /hydra/launcher: joblib
 hydra:
   mode: MULTIRUN
   sweeper:

@@ -6,8 +6,8 @@ defaults:
 name: recommended
 events: tick  # unless event_interface= is given
 event_type: false
-rings: 7
-radius_deg: 20
+rings: 6
+radius_deg: 12
 state:
   feature: gazebench.tokenizers.features.FromMean
   mean_window_ms: 10000

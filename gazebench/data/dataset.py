@@ -69,6 +69,7 @@ class Corpus:
     recordings: list[Recording]
     left_out: dict[str, str]  # recording id to the reason
     simulated: bool = False
+    upsampled: bool = False  # so that a sample already holds part of the next real one
     notes: tuple[str, ...] = ()  # what a reader of the results must know about this dataset
 
 
@@ -120,6 +121,7 @@ class Dataset(Settings):
         else:
             found, left_out = self._read(where)
             left_out |= find_copies(found)
+        upsampled = any((self.resample_hz or 0) * one.interval_ms > 1050 for one in found.values())
         # Popping frees each original as soon as its changed copy exists.
         recordings = [self._finish(found.pop(id), where) for id in sorted(found) if id not in left_out]
         if not recordings:
@@ -130,6 +132,7 @@ class Dataset(Settings):
             recordings=recordings,
             left_out=dict(sorted(left_out.items())),
             simulated=isinstance(self.reader, Generator),
+            upsampled=upsampled,
             notes=tuple(self.reader.notes(recordings)),
         )
 

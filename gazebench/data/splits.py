@@ -40,11 +40,6 @@ def held_out(groups: int) -> int:
     return max(1, (HELD_OUT_PERCENT * groups + 50) // 100)
 
 
-def fold_count(groups: int) -> int:
-    """The folds it takes to test every group."""
-    return -(-groups // held_out(groups))
-
-
 def groups_of(corpus: Corpus, settings: SplitSettings) -> list[str]:
     return [_unit(recording, settings)[1] for recording in corpus.recordings]
 

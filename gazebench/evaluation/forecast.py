@@ -58,7 +58,7 @@ def last_known(recordings: Sequence[Tokens], queries: Queries) -> tuple[np.ndarr
     index, age_ms = [], []
     offset = 0
     for tokens, times in zip(recordings, queries.times_by_recording(len(recordings)), strict=True):
-        last = tokens.count_known(times) - 1
+        last = tokens.count_known(times, "recording") - 1
         index.append(np.where(last >= 0, last + offset, -1))
         age_ms.append(times - np.append(tokens.time_ms, np.nan)[last])
         offset += len(tokens)

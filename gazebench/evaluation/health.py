@@ -8,7 +8,7 @@ import numpy as np
 from gazebench.data.recording import SACCADE
 from gazebench.evaluation.undefined import Measures, Undefined
 from gazebench.events import Events
-from gazebench.tokenizers import Sequences, Status, Tokens
+from gazebench.tokenizers import Sequences, Status, Tokenizer, Tokens
 
 AMPLITUDE_EDGES_DEG = np.geomspace(0.01, 100, 41)
 TRACE_MS = 10_000
@@ -28,23 +28,26 @@ def recording_health(events: Events) -> dict[str, Any]:
     }
 
 
-def stream_health(recordings: Sequence[Tokens]) -> Measures:
-    """Counts for one dataset, from the tokens that passed the length filter."""
+def stream_health(tokenizer: Tokenizer, recordings: Sequence[Tokens]) -> Measures:
+    """Counts for one dataset, from the tokens that passed the length filter.
+
+    Shares are of their events, in the last channel, so they count events that emit no token too.
+    """
     sources = [tokens.events.recording for tokens in recordings]
     seconds = sum(recording.duration_s for recording in sources)
     events = sum(len(tokens.events) for tokens in recordings)
     lengths = Sequences.of(recordings).lengths
     found = sum(np.count_nonzero(np.bincount(tokens.events.sequence)) for tokens in recordings)
-    status = sum(np.bincount(tokens.status, minlength=len(Status)) for tokens in recordings)
-    assert isinstance(status, np.ndarray)
-    count = int(status.sum())
+    kept = [one.status[np.isin(one.events.sequence, one.sequence)] for one in recordings]
+    status = np.bincount(np.concatenate(kept), minlength=len(Status))
+    count = int(lengths.sum())
     empty, brief = (
         Undefined("no sequence passes the length filter"),
         Undefined("the recordings have no duration"),
     )
     interval_ms = float(np.median([recording.interval_ms for recording in sources]))
     shares = {
-        "zero_share": status[Status.NO_MOTION] + status[Status.NO_TARGET],
+        "zero_share": status[Status.NO_MOTION :].sum() * tokenizer.channels[-1].has_zero,
         "no_motion_share": status[Status.NO_MOTION],
         "no_target_share": status[Status.NO_TARGET],
         "out_of_range_share": status[Status.OUT_OF_RANGE],
@@ -62,7 +65,7 @@ def stream_health(recordings: Sequence[Tokens]) -> Measures:
         "median_length": float(np.median(lengths)) if count else empty,
         "tokens": count,
         "tokens_per_s": count / seconds if seconds else brief,
-    } | {name: float(part / count) if count else empty for name, part in shares.items()}
+    } | {name: float(part / status.sum()) if count else empty for name, part in shares.items()}
 
 
 def vocabulary_health(counts: np.ndarray) -> Measures:

@@ -9,6 +9,7 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from gazebench.models.averaging import Averaged
+from gazebench.models.neural import threads
 
 COMPONENTS, HIDDEN = 8, 128
 BATCH, LEARNING_RATE, WEIGHT_DECAY = 256, 0.003, 1.0
@@ -48,6 +49,7 @@ def _changed_nats(base: Tensor, change: Tensor, cells: Tensor) -> Tensor:
     return mixture_nats(base[0] + change[:, 0], mean, base[3:] + change[:, 3:], cells)
 
 
+@threads(1)
 def fit_marginal(cells: np.ndarray) -> np.ndarray:
     """The head with no input. It is fitted to convergence, or further training would pass for gain."""
     rng = np.random.default_rng(0)
@@ -79,6 +81,7 @@ def marginal_bits(base: np.ndarray, cells: np.ndarray) -> np.ndarray:
     return _bits(_changed_nats(_tensor(base), torch.zeros(1, *base.shape), _tensor(cells)))
 
 
+@threads(1)
 def fit_head(
     base: np.ndarray, inputs: Sequence[np.ndarray], cells: Sequence[np.ndarray], seed: int
 ) -> tuple[np.ndarray, float]:

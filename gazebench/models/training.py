@@ -16,21 +16,22 @@ from torch import Tensor
 
 from gazebench.errors import TrainingError
 from gazebench.models.averaging import Averaged
-from gazebench.models.neural import NeuralModel, new_network, pick_device
+from gazebench.models.neural import NeuralModel, new_network, pick_device, threads
 from gazebench.models.optimizer import MuonAdamW
 from gazebench.models.settings import TrainerSettings, TransformerSettings
 from gazebench.models.transformer import Transformer
 from gazebench.models.windows import Windows
 from gazebench.tokenizers import Sequences
 
-MIN_CHECK_STEPS, CHECK_GROWTH = 10, 0.25  # validations thin out, since losses change with log(steps)
-MIN_GAIN_BITS = 0.004
-MIN_STEPS = 60  # before which a flat loss may only mean that learning has not begun
+CHECK_GROWTH = 0.25  # validations thin out, since losses change with the logarithm of the steps
+MIN_STEPS, MIN_EPOCHS = 60, 4  # before which a flat loss may only mean that learning has not begun
 DIVERGED_BITS = 5  # a model starts at the marginal distribution; this much worse, it has blown up
 
 
 class NextToken(pl.LightningModule):
-    def __init__(self, network: Transformer, settings: TrainerSettings, validation: list[Tensor]) -> None:
+    def __init__(
+        self, network: Transformer, settings: TrainerSettings, validation: list[Tensor], epoch_steps: int
+    ) -> None:
         super().__init__()
         self.automatic_optimization = False
         self.network, self.settings, self.validation = network, settings, validation
@@ -39,7 +40,9 @@ class NextToken(pl.LightningModule):
         self.curve: list[dict[str, float]] = []
         self.best_step, self.best_bits = 0, math.inf
         self._losses: list[Tensor] = []
-        self._next_check, self._stale_checks = MIN_CHECK_STEPS, 0
+        self._next_check = self._stale_checks = 0
+        self._check_steps = min(max(10, epoch_steps // 2), 50)
+        self._min_steps = max(MIN_STEPS, MIN_EPOCHS * epoch_steps)
 
     def configure_optimizers(self) -> torch.optim.Optimizer:
         return MuonAdamW(self.network, self.settings)
@@ -80,14 +83,14 @@ class NextToken(pl.LightningModule):
                 )
             self.log("validation_bits", bits, prog_bar=True, logger=False)
         # Against the last check, not the best: a loss that is falling again is worth waiting for.
-        falling = step == 0 or bits < self.curve[-2]["validation_bits"] - MIN_GAIN_BITS
+        falling = step == 0 or bits < self.curve[-2]["validation_bits"] - self.settings.min_gain_bits
         self._stale_checks = 0 if falling else self._stale_checks + 1
         if bits < self.best_bits:
             self.best_step, self.best_bits = step, bits
             self.best = self.average.snapshot()
         patience = self.settings.patience or math.inf
-        self.trainer.should_stop = step >= MIN_STEPS and self._stale_checks >= patience
-        self._next_check = step + max(MIN_CHECK_STEPS, round(CHECK_GROWTH * step))
+        self.trainer.should_stop = step >= self._min_steps and self._stale_checks >= patience
+        self._next_check = step + max(self._check_steps, round(CHECK_GROWTH * step))
 
 
 class _Steps:
@@ -126,8 +129,14 @@ def train_transformer(
     device = pick_device(settings.accelerator)
     network = new_network(model, vocab_size, seed)
     network.head.start_at_marginal(torch.from_numpy(train.values))
-    module = NextToken(network, settings, Windows(validation, network, device).validation())
-    with _quiet_lightning():
+    windows = Windows(train, network, device)
+    module = NextToken(
+        network,
+        settings,
+        Windows(validation, network, device).validation(),
+        windows.steps_per_epoch(settings),
+    )
+    with _quiet_lightning(), threads(settings.threads):
         trainer = pl.Trainer(
             accelerator=device.type,
             devices=1,
@@ -139,7 +148,7 @@ def train_transformer(
             callbacks=[_Progress(progress)] if progress else [],
             plugins=[LightningEnvironment()],  # or Lightning takes over inside a Slurm job
         )
-        trainer.fit(module, _Steps(Windows(train, network, device), settings, seed))
+        trainer.fit(module, _Steps(windows, settings, seed))
     return NeuralModel(module.best.to(device), vocab_size, module.curve, module.best_step)
 
 

@@ -1,6 +1,7 @@
 """A small causal Transformer over token ids, or over pairs of continuous values."""
 
 import math
+from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -39,6 +40,19 @@ class Block(nn.Module):
         return x + self.down(F.relu(self.up(self.mlp_norm(x)), inplace=True))
 
 
+class CrossEntropy(torch.autograd.Function):
+    """Works in the logits' own memory. Fresh buffers of that size cost a quarter of a step on a CPU."""
+
+    @staticmethod
+    def forward(context: Any, logits: Tensor, targets: Tensor) -> Tensor:
+        context.log_chances, context.targets = torch.log_softmax(logits, 1, out=logits.detach()), targets
+        return -context.log_chances.gather(1, targets)
+
+    @staticmethod
+    def backward(context: Any, weight: Tensor) -> tuple[Tensor, None]:
+        return context.log_chances.exp_().mul_(weight).scatter_add_(1, context.targets, -weight), None
+
+
 class TokenHead(nn.Module):
     """Ids in and a softmax out, through one table. The id after the last is padding."""
 
@@ -61,8 +75,8 @@ class TokenHead(nn.Module):
 
     def nats(self, states: Tensor, targets: Tensor) -> Tensor:
         logits = F.linear(states.flatten(0, 1), self.embedding.weight[:-1], self.bias)
-        losses = F.cross_entropy(logits, targets.flatten().long(), ignore_index=self.pad, reduction="none")
-        return losses.view_as(targets)
+        losses = CrossEntropy.apply(logits, targets.reshape(-1, 1).long() % self.pad)
+        return losses.view_as(targets) * self.is_token(targets)
 
 
 class GaussianHead(nn.Module):

@@ -13,7 +13,7 @@ from gazebench.tokenizers import Sequences
 
 TOKENS_AT_ONCE = 4096  # small enough to stay in the processor's cache
 GPU_TOKENS_AT_ONCE = 65_536
-MAX_VALIDATION_WINDOWS = 1024
+VALIDATION_TARGETS = 16_384
 MIN_BATCH, MIN_BATCHES_PER_EPOCH = 16, 12
 WINDOWS_PER_SHIFT = 16
 WINDOWS_PER_DRAW = 65_536
@@ -28,6 +28,7 @@ class Windows:
         self.one_target = network.settings.targets == "last"
         stream, self.token_ends = sequences.padded(self.context_len, network.head.pad)
         self.device = device
+        self._per_epoch = len(sequences) // (1 if self.one_target else self.context_len)
         self._view = torch.from_numpy(stream).to(device).unfold(0, self.context_len + 1, 1).movedim(-1, 1)
 
     def batches(self, ends: np.ndarray, size: int | None = None) -> Iterator[Tensor]:
@@ -39,13 +40,18 @@ class Windows:
     def validation(self) -> list[Tensor]:
         """Fixed windows over the targets, or over a sample of very many."""
         ends = self._tiling(np.random.default_rng(0))
-        limit = MAX_VALIDATION_WINDOWS * (4 if self.one_target else 1)
+        limit = VALIDATION_TARGETS // (4 if self.one_target else self.context_len)
         return list(self.batches(np.random.default_rng(0).permutation(ends)[:limit]))
 
-    def training(self, settings: TrainerSettings, seed: int) -> Iterator[Tensor]:
+    def batch_size(self, settings: TrainerSettings) -> int:
         # With only a few batches to an epoch, a model learns the data by heart before it learns its rules.
-        per_epoch = len(self.token_ends) // (1 if self.one_target else self.context_len)
-        size = min(settings.batch_size, max(MIN_BATCH, per_epoch // MIN_BATCHES_PER_EPOCH))
+        return min(settings.batch_size, max(MIN_BATCH, self._per_epoch // MIN_BATCHES_PER_EPOCH))
+
+    def steps_per_epoch(self, settings: TrainerSettings) -> int:
+        return self._per_epoch // self.batch_size(settings)
+
+    def training(self, settings: TrainerSettings, seed: int) -> Iterator[Tensor]:
+        size = self.batch_size(settings)
 
         def forever() -> Iterator[Tensor]:
             left = np.empty(0, int)

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator
 
+from gazebench.events import Tick
 from gazebench.pipeline.findings import Findings
 from gazebench.pipeline.job import Job
 from gazebench.pipeline.streams import Stream
@@ -21,6 +22,12 @@ def raise_flags(findings: Findings, job: Job, streams: list[Stream]) -> None:
         findings.flags |= {f"{stream.role}_{name}": text for name, text in _of_stream(known, job, stream)}
     if len(streams) > 1:
         findings.flags |= _of_transfer(known, streams[1].corpus.name)
+        source, target = (set(stream.split.group) for stream in streams)
+        if job.eval.transfer and source != target and (shared := source & target):
+            findings.flags["shared_ids"] = (
+                f"{len(shared)} id(s) are in both datasets. They are taken as the same people and kept on "
+                "one side, so folds may not test everyone. If they are different people, rename them."
+            )
     for name, curve in findings.curves.items():
         before, last = (point["validation_bits"] for point in curve[-2:])
         if curve[-1]["step"] == job.trainer.max_steps and last < before - STILL_LEARNING_BITS:
@@ -64,6 +71,11 @@ def _of_stream(known: dict[str, float], job: Job, stream: Stream) -> Iterator[tu
         yield "no_tokens", f"No sequence of {name} has {job.min_events} events. Lower min_events."
     if job.eval.transfer and stream.trainable and stream.split.unit == "recording":
         yield "split_by_recording", f"{name} is split by recording, so a person may be in training and test."
+    if job.eval.probes and isinstance(job.interfaces[role == "target"], Tick):
+        yield (
+            "probe_labels",
+            f"Probe labels on {name} follow ticks, so they do not compare with those of I-VT events.",
+        )
     gain, raw = known.get(f"forecast/{domain}_gain", 0), known.get(f"forecast/{domain}_raw_gain", 0)
     if gain > max(LOOKAHEAD_RATIO * raw, raw + LOOKAHEAD_BITS):
         yield (

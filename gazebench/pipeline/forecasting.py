@@ -40,6 +40,10 @@ def score_forecast(
     if isinstance(model, NgramModel) or not stream.trainable:
         findings.add(prefix, dict.fromkeys(NAMES, NO_STATES if stream.trainable else NO_TARGET_TRAINING))
         return
+    if stream.corpus.upsampled:
+        reason = Undefined("resample_hz is above the recorded rate, so interpolation gives the future away")
+        findings.add(prefix, dict.fromkeys(NAMES, reason))
+        return
     sides = (TRAIN, VALIDATION, stream.scored)
     queries = [forecast.make_queries(stream.recordings(side), job.eval.horizon_ms) for side in sides]
     if min(len(one.cells) for one in queries) < MIN_QUERIES:

@@ -62,7 +62,10 @@ class Job:
         parts = [self.model, self.trainer, self.split, self.eval]
         return digest(
             code_digest(*JOB_CODE),
-            [one and [one.name, one.left_out, one.simulated, one.notes, fingerprint(one)] for one in corpora],
+            [
+                one and [one.name, one.left_out, one.simulated, one.upsampled, one.notes, fingerprint(one)]
+                for one in corpora
+            ],
             tokenizer_key(self.tokenizer),
             self.target and part_key(self.interfaces[1]),
             [describe(part) for part in parts],

@@ -53,7 +53,9 @@ def _measure(job: Job, key: str, cache: Cache, progress: bool) -> Result:
     findings = Findings()
     for stream in streams:
         counts = records.token_counts(stream, tokenizer.vocab_size)
-        findings.add(f"{stream.role}/", stream_health(stream.all_tokens) | vocabulary_health(counts))
+        findings.add(
+            f"{stream.role}/", stream_health(tokenizer, stream.all_tokens) | vocabulary_health(counts)
+        )
     files = {
         "tokenizer.json": json.dumps(saved.to_json(tokenizer)).encode(),
         "recordings.csv": to_csv(records.recordings_table(streams)),

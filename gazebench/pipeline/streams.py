@@ -83,11 +83,19 @@ def _codebook_events(job: Job, splits: list[Split], events: list[list[Events]]) 
         [one[index] for index in split.indices(TRAIN)] for split, one in zip(splits, events, strict=True)
     ]
     policy = codebook_policy(job.tokenizer)
+    if job.target and policy == job.source.name == job.target.name:
+        raise ConfigError(
+            f"tokenizer.codebook={policy} names both datasets. Tell them apart with target.name=."
+        )
     if policy in ("source", job.source.name):
         return training[0]
     if job.target and policy == "pooled":
         # In an order that does not depend on the direction, so that both directions share the codebook.
-        first, second = training if job.source.name <= job.target.name else training[::-1]
+        names = (job.source.name, job.target.name)
+        order = [
+            (name, [one.recording.id for one in part]) for name, part in zip(names, training, strict=True)
+        ]
+        first, second = training if order[0] <= order[1] else training[::-1]
         return first + second
     if job.target and policy == job.target.name:
         return training[1]

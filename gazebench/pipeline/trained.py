@@ -13,6 +13,7 @@ from gazebench.pipeline.training import open_model
 from gazebench.store.bundle import read_bundle
 from gazebench.store.results import read_result
 from gazebench.tokenizers import Sequences, Tokenizer, load_tokenizer
+from gazebench.tokenizers.tokens import Clock
 
 if TYPE_CHECKING:
     from gazebench.pipeline.scoring import Model
@@ -30,12 +31,18 @@ class TrainedModel:
         sequences = Sequences.of([self.tokenizer.encode(recording)])
         return self.model.bits(sequences) if len(sequences) else np.empty(0)
 
-    def embed(self, recording: Any, times_ms: ArrayLike | None = None) -> np.ndarray:
+    def embed(
+        self, recording: Any, times_ms: ArrayLike | None = None, clock: Clock | None = None
+    ) -> np.ndarray:
         """The state after each token, or after the last token known at each time: zeros if there is none."""
         if isinstance(self.model, NgramModel):
             raise ConfigError("An n-gram model has no states. Train one with model=transformer.")
         tokens = self.tokenizer.encode(recording)
-        last = np.arange(len(tokens)) if times_ms is None else np.atleast_1d(tokens.count_known(times_ms)) - 1
+        last = (
+            np.arange(len(tokens))
+            if times_ms is None
+            else np.atleast_1d(tokens.count_known(times_ms, clock)) - 1
+        )
         return self.model.states(Sequences.of([tokens]), last)
 
 

@@ -82,6 +82,9 @@ class Command:
 
     def _job(self, chosen: dict[str, str]) -> Planned:
         params = {axis: _shown(chosen[HYDRA_KEYS.get(axis, axis)]) for axis in self.axes}
+        for axis in params:
+            if axis.endswith(".exclude"):  # names of runs are shared, and recordings are named after people
+                params[axis] = f"list {self.overrides[axis].index(chosen[axis]) + 1}"
         config = _resolve(chosen)
         if (variant := config["variant"]) is not None:
             if variant not in config["variants"]:

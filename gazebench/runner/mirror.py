@@ -53,7 +53,8 @@ class Mirror:
         self._sent: set[str] = set()
 
     def run(self) -> None:
-        self._send(lambda: [self._job_entry(read_result(self.folder), self.folder, {}, {})])
+        result = read_result(self.folder)
+        self._send(lambda: [self._job_entry(result, self.folder, {}, {})])
 
     def sweep_jobs(self, sweep: Sweep, jobs: list[PlannedJob]) -> None:
         def entries() -> Iterator[Entry]:

@@ -27,7 +27,7 @@ def assign_roles(
         config["target"] = None
     elif target["name"] == "same":
         config["target"] = config["dataset"] | {
-            key: value for key, value in target.items() if value and key != "name"
+            key: value for key, value in target.items() if value != "same"
         }
     elif not target_required and config["direction"] == "forward":
         try:

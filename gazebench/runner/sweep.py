@@ -27,6 +27,7 @@ from gazebench.store.results import CONFIG, MANIFEST, clear_result, find_result,
 from gazebench.store.sweeps import FAILURE, PlannedJob, Sweep, write_sweep
 
 POLL_S = 0.3
+MAX_DEFAULT_WORKERS = 8
 
 
 def plan(command: Command, planned: list[Planned], specs: list[Spec], arguments: list[str]) -> Sweep:
@@ -39,6 +40,8 @@ def plan(command: Command, planned: list[Planned], specs: list[Spec], arguments:
         "tracking_experiment",
         "upload_personal",
         "dry_run",
+        "report.bootstrap",
+        "report.population_std",
     ):
         if name in command.axes:
             raise ConfigError(f"{name} takes one value: it cannot be swept.")
@@ -103,7 +106,7 @@ def _restore(job: PlannedJob, planned: Planned, folder: Path, spec: Spec) -> boo
     own = folder / job.folder
     with writing(own):
         (own / FAILURE).unlink(missing_ok=True)
-    if job.result(folder):
+    if (result := job.result(folder)) and (spec.run.task == "run" or "tokens.parquet" in result.files):
         return True
     if spec.run.task == "run" and find_result(spec.cache.job_folder(job.key)):
         execute(planned.config, own)
@@ -114,10 +117,14 @@ def _restore(job: PlannedJob, planned: Planned, folder: Path, spec: Spec) -> boo
 
 
 def _launch(command: Command, jobs: list[PlannedJob], folder: Path, import_paths: list[str]) -> None:
+    from joblib import cpu_count
+
     lines = [*command.hydra_overrides, f"hydra.sweep.dir={quoted(str(folder.absolute()))}"]
     if (choice := command.hydra.runtime.choices["hydra/launcher"]) != "basic":
         lines = list(dict.fromkeys([f"hydra/launcher={choice}", *lines]))  # an experiment may have chosen it
     config = compose("config", lines, return_hydra_config=True)
+    if config.hydra.launcher.get("n_jobs") == -1:  # each worker holds torch and the datasets in memory
+        config.hydra.launcher.n_jobs = min(len(jobs), cpu_count(), MAX_DEFAULT_WORKERS)
     launcher = Plugins.instance().instantiate_launcher(
         hydra_context=HydraContext(GlobalHydra.instance().config_loader(), Callbacks(config)),
         task_function=partial(execute_launched, import_paths),

@@ -10,7 +10,7 @@ from gazebench.runner.mirror import Mirror
 from gazebench.runner.spec import RunSettings, Spec
 from gazebench.runner.sweep import dry_run, plan, run_sweep
 from gazebench.runner.terminal import print_result, say
-from gazebench.store.results import CONFIG, MANIFEST, read_result
+from gazebench.store.results import CONFIG, MANIFEST, clear_result, read_result
 from gazebench.store.sweeps import PLAN, read_sweep
 
 
@@ -19,6 +19,10 @@ def perform(
 ) -> int:
     settings = specs[0].run
     if settings.dir:
+        if typed := [key for key in command.overrides if key.startswith("report.")]:
+            raise ConfigError(
+                f"{typed[0]} belongs to a sweep. Add it to the sweep's command; no job runs twice."
+            )
         return (_report if settings.task == "report" else _sync)(settings, settings.dir.expanduser())
     for note in dict.fromkeys(one.note for one in planned if one.note):
         say(note)
@@ -33,6 +37,7 @@ def perform(
 
 def _run(planned: Planned, settings: RunSettings, folder: Path) -> int:
     mirror = Mirror(settings, folder)
+    clear_result(folder)  # or, should this run fail, an earlier one would pass for it
     print_result(execute(planned.config, folder, progress=True))
     _draw(folder)
     say(f"Files: {folder}" + (" (tokens are in tokens.parquet)" if settings.task == "tokenize" else ""))
@@ -74,13 +79,18 @@ def _sync(settings: RunSettings, root: Path) -> int:
     ]
     if not sweeps + runs:
         raise ConfigError(f"dir: there is no sweep or run in {root}.")
+    damaged = 0
     for folder in sweeps + runs:
         mirror = Mirror(settings, folder)
-        if folder in sweeps:
-            mirror.sweep(read_sweep(folder))
-        else:
-            mirror.run()
+        try:
+            if folder in sweeps:
+                mirror.sweep(read_sweep(folder))
+            else:
+                mirror.run()
+        except StoreError as error:
+            damaged += 1
+            say(f"Skipped: {error}", style="red")
         if mirror.problem:
             raise StoreError(mirror.status())
-    say(f"Mirrored {len(sweeps)} sweep(s) and {len(runs)} single run(s). {mirror.status()}")
-    return 0
+    say(f"Mirrored {len(sweeps + runs) - damaged} of {len(sweeps + runs)} folder(s). {mirror.status()}")
+    return 1 if damaged else 0

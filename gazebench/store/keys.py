@@ -44,24 +44,25 @@ def code_digest(*patterns: str) -> str:
 
 @cache
 def plugin_digest(cls: type) -> str | None:
-    """A key for the source of a user's class: its module, its bases' and those it imports from beside it.
+    """A key for the source of a user's class: the Python files and packages beside it and its bases.
 
     None for a class without a source file, such as one typed into a notebook.
     """
-    modules = [sys.modules[base.__module__] for base in cls.__mro__]
-    modules = [
-        one for one in modules if one.__name__.split(".")[0] not in ("gazebench", "pydantic", "builtins")
-    ]
-    if not all(getattr(module, "__file__", None) for module in modules):
-        return None
-    roots = {Path(str(module.__file__)).parents[module.__name__.count(".")] for module in modules}
-    for module in modules:
-        for value in list(vars(module).values()):
-            used = (
-                value if isinstance(value, type(sys)) else sys.modules.get(getattr(value, "__module__", ""))
+    files: set[Path] = set()
+    for base in cls.__mro__:
+        top = base.__module__.split(".")[0]
+        if top in ("gazebench", "pydantic", *sys.stdlib_module_names):
+            continue
+        if not (file := getattr(sys.modules.get(base.__module__), "__file__", None)):
+            return None
+        folder = Path(file).parent
+        if sys.modules[base.__module__].__package__:
+            depth = base.__module__.count(".") - (Path(file).stem != "__init__")
+            files.update(Path(file).parents[depth].rglob("*.py"))
+        elif folder.name == "site-packages":
+            files.add(Path(file))
+        else:
+            files.update(
+                folder.glob("*.py"), *(one.parent.rglob("*.py") for one in folder.glob("*/__init__.py"))
             )
-            file = Path(getattr(used, "__file__", None) or PACKAGE)
-            is_library = "site-packages" in file.parts or file.is_relative_to(PACKAGE)
-            if used and used not in modules and not is_library and roots & set(file.parents):
-                modules.append(used)
-    return digest(sorted({checksum(Path(str(module.__file__)).read_bytes()) for module in modules}))
+    return digest(sorted(checksum(file.read_bytes()) for file in files))

@@ -91,7 +91,7 @@ def _survives_cuts(tokenizer: Tokenizer, tokens: Tokens, rng: np.random.Generato
     times_ms = [*rng.permutation(tokens.known_at_ms)[:CUTS], *rng.choice(recording.time_ms, CUTS // 3)]
     for time_ms in times_ms:
         cut = tokenizer.encode(recording.until(time_ms))
-        known, known_in_cut = tokens.count_known(time_ms), cut.count_known(time_ms)
+        known, known_in_cut = tokens.count_known(time_ms, "recording"), cut.count_known(time_ms, "recording")
         if not (
             _same(cut.values[:known_in_cut], tokens.values[:known])
             and _same(cut.known_at_ms[:known_in_cut], tokens.known_at_ms[:known])

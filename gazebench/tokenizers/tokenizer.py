@@ -90,7 +90,7 @@ class Tokenizer:
             event_index=(rows // len(parts)).astype(np.int32),
             channel=(rows % len(parts)).astype(np.int8),
             feature_deg=interleave([part.feature_deg for part in parts])[rows].astype(np.float32),
-            status=interleave([part.status for part in parts])[rows],
+            status=parts[-1].status,
         )
 
     def decode(self, ids: ArrayLike) -> np.ndarray:

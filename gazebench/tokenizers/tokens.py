@@ -2,25 +2,28 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, fields, replace
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from gazebench.errors import ConfigError, DataError
 from gazebench.events import Events
+
+Clock = Literal["recording", "device"]
 
 
 @dataclass(frozen=True, eq=False)
 class Tokens:
-    """Every array has one row per token."""
+    """Every array after `status` has one row per token."""
 
     events: Events
+    status: np.ndarray  # the `Status` of each event in the last channel, whether or not it got a token
     values: np.ndarray  # ids, or standardised pairs from a continuous tokenizer
     known_at_ms: np.ndarray  # the earliest time at which each could be emitted live; never decreases
     event_index: np.ndarray
     channel: np.ndarray
     feature_deg: np.ndarray  # what was encoded
-    status: np.ndarray  # see `Status`
 
     def __len__(self) -> int:
         return len(self.values)
@@ -37,16 +40,26 @@ class Tokens:
     def sequence(self) -> np.ndarray:
         return self.events.sequence[self.event_index]
 
-    def count_known(self, times_ms: ArrayLike) -> np.ndarray:
-        """How many tokens a live system has at each time."""
-        return np.searchsorted(self.known_at_ms, np.asarray(times_ms, float), side="right")
+    def count_known(self, times_ms: ArrayLike, clock: Clock | None = None) -> np.ndarray:
+        """How many tokens a live system has at each time.
 
-    def known_at(self, times_ms: ArrayLike, length: int, pad_id: float) -> np.ndarray:
-        """The last `length` tokens known at each time, left-padded: shape (times, length).
-
-        Times are on the recording's clock, which starts at its first sample. A row stays in one sequence.
+        `clock` says where the times count from, and is needed unless the recording's file starts at 0.
         """
-        index = self.count_known(times_ms).reshape(-1, 1) + np.arange(-length, 0)
+        times, start_ms = np.asarray(times_ms, float), self.events.recording.start_ns / 1e6
+        if clock not in ("recording", "device") and (clock or start_ms):
+            raise ConfigError(
+                f"The first sample is at {start_ms:.0f} ms on the device's clock. Pass clock='device' for "
+                "times on that clock, or clock='recording' for times since the first sample."
+            )
+        if np.isnan(times).any():
+            raise DataError("times_ms holds NaN")
+        return np.searchsorted(self.known_at_ms, times - start_ms * (clock == "device"), side="right")
+
+    def known_at(
+        self, times_ms: ArrayLike, length: int, pad_id: float, clock: Clock | None = None
+    ) -> np.ndarray:
+        """The last `length` tokens of one sequence known at each time, left-padded: shape (times, length)."""
+        index = self.count_known(times_ms, clock).reshape(-1, 1) + np.arange(-length, 0)
         index[index < 0] = -1
         sequence = np.append(self.sequence, -1)[index]
         index[sequence != sequence[:, -1:]] = -1
@@ -58,7 +71,7 @@ class Tokens:
         keep = np.bincount(self.events.sequence)[self.sequence] >= min_events
         if keep.all():
             return self
-        rows: dict[str, Any] = {field.name: getattr(self, field.name)[keep] for field in fields(self)[1:]}
+        rows: dict[str, Any] = {field.name: getattr(self, field.name)[keep] for field in fields(self)[2:]}
         return replace(self, **rows)
 
 

@@ -46,7 +46,7 @@ def test_ties_among_motifs_go_to_the_lower_ids(monkeypatch):
 
 def test_stream_health():
     tokens = make_tokenizer().encode(events_at([0, 100, 200, 300, 400], [0, 0, 5, 50, 50]))
-    health = stream_health([tokens, tokens.long_sequences(6)])
+    health = stream_health(make_tokenizer(), [tokens, tokens.long_sequences(6)])
     assert (health["events"], health["tokens"], health["sequences"], health["dropped_sequences"]) == (
         10,
         5,
@@ -62,6 +62,18 @@ def test_stream_health():
         "vocabulary_use": 0.75,
     }
     assert vocabulary_health(np.ones(40))["top10_share"] == approx(0.25)
+
+
+@pytest.mark.parametrize(
+    ("name", "settings", "zero_share"),
+    [("ang_state_and_motion", {}, 0.6), ("ang_delta", {"zero_token": False}, 0)],
+)
+def test_shares_are_of_events_whatever_they_emit(name, settings, zero_share):
+    tokenizer = make_tokenizer(name, **settings)
+    health = stream_health(
+        tokenizer, [tokenizer.encode(events_at([0, 100, 200, 300, 400], [0, 0, 5, 50, 50]))]
+    )
+    assert (health["zero_share"], health["no_target_share"]) == approx((zero_share, 0.2))
 
 
 def test_distortion_is_the_distance_to_the_cell_centre():

@@ -101,6 +101,20 @@ def test_every_token_is_scored_once_from_its_own_sequence():
     assert_allclose(model.bits(sequences(*lists)), expected, atol=1e-4)
 
 
+def test_the_loss_has_the_gradient_of_torchs_own():
+    head = random_model().network.head
+    states, targets = torch.randn(3, 4, 64, requires_grad=True), torch.tensor([[0, 9, 3, 8]] * 3)
+    logits = states.flatten(0, 1) @ head.embedding.weight[:9].T + head.bias
+    losses = [
+        head.nats(states, targets),
+        torch.nn.functional.cross_entropy(logits, targets.flatten(), ignore_index=9, reduction="none"),
+    ]
+    ours, theirs = (
+        torch.autograd.grad(one.sum(), [states, head.embedding.weight, head.bias]) for one in losses
+    )
+    torch.testing.assert_close(ours, theirs)
+
+
 def test_mean_states_cover_windows_longer_than_the_context():
     model, tokens = random_model(context_len=4), np.random.default_rng(0).integers(9, size=20)
     parts = [model.network(torch.tensor(tokens[None, end - 4 : end]))[0].detach() for end in (12, 16)]

@@ -64,7 +64,7 @@ def test_every_representation_runs_every_measure(name, cache):
         if name == "continuous"
         else ["regret/raw", "order/sensitivity", "motif/jaccard_2"]
     )
-    for metric in [*headline, "forecast/ood_gain", "probe/quadrant_ood_f1", "probe/motion_ind_untrained_f1"]:
+    for metric in [*headline, "forecast/ood_gain", "probe/quadrant_ind_f1", "probe/reversal_ood_untrained_f1"]:
         assert np.isfinite(result.metrics[metric])
     assert (result.metrics["ind/ppl"] is None) == (name == "continuous")
 
@@ -185,6 +185,12 @@ def test_a_small_target_is_scored_whole_and_per_person(cache):
         run_job(replace(job, whole_target=False), cache)
 
 
+def test_upsampled_data_has_no_forecast_gain(cache):
+    job = small_job(target=simulated("sim_everyday", resample_hz=30), eval=EvalSettings(forecast=True))
+    result = run_job(job, cache)
+    assert "future" in result.nulls["forecast/ood_gain"] and "forecast/ind_gain" not in result.nulls
+
+
 def test_validation_can_be_scored_in_place_of_test(cache):
     result = run_job(small_job(eval=EvalSettings(split="validation")), cache)
     assert result.metrics["ind/tokens"] == result.datasets["source"]["sides"]["validation"]["tokens"]
@@ -210,6 +216,6 @@ def test_embeddings_at_frame_times_use_only_what_is_known(cache):
     trained = load_model(cache.job_folder(run_job(small_job(), cache).key))
     recording = simulated().recordings[0]
     known_at_ms = trained.tokenizer.encode(recording).known_at_ms
-    states = trained.embed(recording, [known_at_ms[0] - 1, known_at_ms[50]])
+    states = trained.embed(recording, [known_at_ms[0] - 1, known_at_ms[50]], "recording")
     assert not states[0].any()
     assert states[1] == approx(trained.embed(recording)[np.sum(known_at_ms <= known_at_ms[50]) - 1], abs=1e-5)

@@ -115,7 +115,7 @@ def test_two_commands_that_want_one_model_train_it_once(tmp_path):
 @pytest.mark.slow
 def test_more_threads_give_the_same_numbers(undisturbed, tmp_path):
     finish(start(tmp_path, *SWEEP, "track=false", env={"OMP_NUM_THREADS": "2"}))
-    assert_same(sweep_metrics(tmp_path), undisturbed, 0.01)
+    assert_same(sweep_metrics(tmp_path), undisturbed, 1e-5)
 
 
 @slurm

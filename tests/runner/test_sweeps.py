@@ -11,6 +11,7 @@ from tests.helpers import QUICK, REPOSITORY, TINY, finish, simulated, start, swe
 
 REGRET = [
     "experiment=regret",
+    "hydra/launcher=basic",
     "dataset=sim_everyday",
     *TINY,
     "tokenizer=ang_delta,log_polar",
@@ -84,16 +85,25 @@ def test_an_unchanged_tracker_has_no_regret_and_a_noisy_one_has(gazebench):
     assert unchanged == 0 and noisy > 0.3
 
 
+def test_a_changed_source_can_have_itself_unchanged_as_target(gazebench):
+    gazebench(
+        "dataset=sim_reading", "dataset.noise_deg=1", "target=same", "target.noise_deg=0", *QUICK[-2:], "-m"
+    )
+    assert next(iter(sweep_metrics(".").values()))["regret/raw"] > 0.3
+
+
 def test_a_plug_in_runs_in_a_sweep_and_editing_it_serves_nothing_stale(tmp_path):
     plugin = shutil.copytree(REPOSITORY / "docs/plugin", tmp_path / "my plugin")
     (tmp_path / "data/my_lab").mkdir(parents=True)
     for one in simulated().recordings:
         columns = np.stack([one.time_ms, one.yaw_deg, one.pitch_deg], axis=1)
         np.save(tmp_path / f"data/my_lab/{one.participant}_{one.id[-1]}.npy", columns)
+    source = plugin / "my_lab.py"
+    source.write_text("from limits import MOST\n" + source.read_text().replace("% self.points", "% MOST"))
+    (plugin / "limits.py").write_text("MOST = 8  # at first\n")
     command = ["--config-dir", plugin, "-m", "dataset=my_lab", "tokenizer=compass,event_only", *QUICK[-2:]]
     finish(start(tmp_path, *command, "hydra/launcher=joblib", "hydra.sweep.dir=first"))
-    source = plugin / "my_lab.py"
-    source.write_text(source.read_text().replace("% self.points", "% 2"))
+    (plugin / "limits.py").write_text("MOST = 2\n")
     assert "1 already finished" in finish(start(tmp_path, *command, "hydra.sweep.dir=second"))
     before, after = (next(iter(sweep_metrics(tmp_path / name).values())) for name in ("first", "second"))
     assert after["source/entropy"] < before["source/entropy"] - 0.5
