@@ -64,7 +64,8 @@ def test_every_representation_runs_every_measure(name, cache):
         if name == "continuous"
         else ["regret/raw", "order/sensitivity", "motif/jaccard_2"]
     )
-    for metric in [*headline, "forecast/ood_gain", "probe/quadrant_ind_f1", "probe/reversal_ood_untrained_f1"]:
+    headline += ["forecast/ood_gain", "probe/quadrant_ind_f1", "probe/reversal_ood_untrained_f1"]
+    for metric in headline:
         assert np.isfinite(result.metrics[metric])
     assert (result.metrics["ind/ppl"] is None) == (name == "continuous")
 
