@@ -7,29 +7,31 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from gazebench.library import (
-        as_recording,
-        check_tokenizer,
-        detect_events,
-        load_model,
-        load_tokenizer,
-        make_tokenizer,
-        read,
-    )
+    from gazebench.data.frames import as_recording as as_recording
+    from gazebench.library import detect_events as detect_events
+    from gazebench.library import make_tokenizer as make_tokenizer
+    from gazebench.library import read as read
+    from gazebench.pipeline.trained import load_model as load_model
+    from gazebench.tokenizers import load_tokenizer as load_tokenizer
+    from gazebench.tokenizers.contract import check_tokenizer as check_tokenizer
 
-__all__ = [
-    "as_recording",
-    "check_tokenizer",
-    "detect_events",
-    "load_model",
-    "load_tokenizer",
-    "make_tokenizer",
-    "read",
-]
+_HOMES = {
+    "as_recording": "data.frames",
+    "check_tokenizer": "tokenizers.contract",
+    "detect_events": "library",
+    "load_model": "pipeline.trained",
+    "load_tokenizer": "tokenizers",
+    "make_tokenizer": "library",
+    "read": "library",
+}
 
 
 def __getattr__(name: str) -> Any:
     # On first use, so that `--help` does not wait for numpy and polars.
-    if name in __all__:
-        return getattr(import_module("gazebench.library"), name)
+    if name in _HOMES:
+        return getattr(import_module(f"gazebench.{_HOMES[name]}"), name)
     raise AttributeError(f"module 'gazebench' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return list(_HOMES)

@@ -1,4 +1,4 @@
-"""The functions that people call from their own code. Names and defaults are those of the command line."""
+"""Datasets, interfaces and tokenizers by the names and defaults of the command line, without Hydra."""
 
 import os
 import warnings
@@ -9,20 +9,8 @@ from gazebench.data.dataset import Dataset
 from gazebench.data.frames import as_recording
 from gazebench.data.recording import Recording
 from gazebench.events import EventInterface, Events, interface_from_config
-from gazebench.pipeline.trained import load_model
 from gazebench.settings import preset
-from gazebench.tokenizers import Tokenizer, load_tokenizer
-from gazebench.tokenizers.contract import check_tokenizer
-
-__all__ = [
-    "as_recording",
-    "check_tokenizer",
-    "detect_events",
-    "load_model",
-    "load_tokenizer",
-    "make_tokenizer",
-    "read",
-]
+from gazebench.tokenizers import Tokenizer
 
 
 def read(dataset: str, root: str | Path | None = None, **settings: Any) -> list[Recording]:

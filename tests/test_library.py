@@ -46,6 +46,8 @@ def test_wrong_units_and_names_are_refused():
         gazebench.detect_events(COLUMNS | {"time_ms": RECORDING.time_ms / 1000})
     with pytest.raises(DataError, match="A recording is a frame"):
         gazebench.detect_events("walk.csv")
+    with pytest.raises(ConfigError, match="needs tick events"):
+        gazebench.make_tokenizer("recommended").encode(gazebench.detect_events(RECORDING))
     with pytest.raises(ConfigError, match="Did you mean grid"):
         gazebench.make_tokenizer(gird=(12, 9))
 

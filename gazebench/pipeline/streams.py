@@ -1,6 +1,6 @@
 """A job's datasets, split and tokenized."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 from gazebench.data.dataset import Corpus
@@ -64,11 +64,12 @@ def make_streams(job: Job, cache: Cache) -> tuple[Tokenizer, list[Stream]]:
     streams = []
     for index, corpus in enumerate(corpora):
         whole = job.whole_target and index == 1
+        encode = replace(tokenizer, interface=job.interfaces[index]).encode
         stream = Stream(
             role="target" if index else "source",
             corpus=corpus,
             split=splits[index],
-            all_tokens=[tokenizer.encode(one).long_sequences(job.min_events) for one in events[index]],
+            all_tokens=[encode(one).long_sequences(job.min_events) for one in events[index]],
             scored=TEST if whole else job.eval.split,
             trainable=not whole,
         )

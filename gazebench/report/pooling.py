@@ -8,6 +8,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from gazebench.evaluation.bootstrap import Losses
+from gazebench.evaluation.transfer import normalised_regret, relative_change
+from gazebench.evaluation.undefined import Undefined
 from gazebench.report.jobs import Job, Sums
 
 Value = float | str  # a number, or why there is none
@@ -71,15 +73,17 @@ def _derived(jobs: Sequence[Job], metric: str) -> Value | None:
     if metric == "ood/degradation":
         loss = "ppl" if jobs[0].about["vocab_size"] else "mse"
         ind, ood = (float(over_folds(jobs, f"{side}/{loss}")[0]) for side in ("ind", "ood"))
-        return (ood - ind) / ind
+        return _or_reason(relative_change(ood, ind))
     if metric == "regret/raw":
         return _mean(jobs, "ood") - _mean(jobs, "reference")
     if metric.startswith("regret/norm_"):
         source, reference, baseline = (_mean(jobs, m) for m in ("ood", "reference", name.split("_")[1]))
-        if baseline <= reference:
-            return "the target's own model is no better than this baseline"
-        return (source - reference) / (baseline - reference)
+        return _or_reason(normalised_regret(source, reference, baseline))
     return None
+
+
+def _or_reason(value: float | Undefined) -> Value:
+    return value.reason if isinstance(value, Undefined) else value
 
 
 def _mean(jobs: Sequence[Job], measure: str) -> float:

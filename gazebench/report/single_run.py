@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 from matplotlib.figure import Figure
 
+from gazebench.data.recording import SACCADE
 from gazebench.report.drawing import COLOURS, legend, log_scale, panels, save, styled, wrapped
 from gazebench.report.occupancy import draw_occupancy, occupancy_panels
 from gazebench.report.study import caveats
@@ -44,7 +45,7 @@ def _traces(traces: dict[str, Any], names: dict[str, str]) -> Figure:
         spans_s = np.stack([events["start_ms"], events["end_ms"] - events["start_ms"]], axis=1) / 1000
         handles["event centre"] = centres[0]
         handles["saccade"] = one.broken_barh(
-            spans_s[events["kind"] == 1].tolist(),
+            spans_s[events["kind"] == SACCADE].tolist(),
             (0, 1),
             transform=one.get_xaxis_transform(),
             color="#CCCCCC",

@@ -54,6 +54,8 @@ class Command:
         preset = OmegaConf.to_container(node.sweeper.get("params") or OmegaConf.create({}))
         assert isinstance(preset, dict)
         overrides = _values([to_override(f"{key!s}={value}", True) for key, value in preset.items()]) | typed
+        if "seed" in overrides:  # last, so that jobs that run side by side do not wait for one model
+            overrides["seed"] = overrides.pop("seed")
         is_sweep = multirun or node.mode == RunMode.MULTIRUN
         if not node.sweeper._target_.endswith("BasicSweeper"):
             raise ConfigError(

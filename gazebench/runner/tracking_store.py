@@ -17,7 +17,8 @@ if TYPE_CHECKING:
 
 DEFAULT_URI = "sqlite:///outputs/mlflow.db"
 SQLITE = "sqlite:///"
-PATIENT_DEFAULTS = {  # MLflow's own would hold a finished run for minutes when the server is down
+OPENS_ON_RUNS = {"mlflow.experimentKind": "custom_model_development"}  # not on the GenAI view
+QUIET_DEFAULTS = {  # MLflow's own would hold a finished run for minutes when the server is down
     "MLFLOW_HTTP_REQUEST_MAX_RETRIES": "1",
     "MLFLOW_HTTP_REQUEST_BACKOFF_FACTOR": "1",
     "MLFLOW_HTTP_REQUEST_TIMEOUT": "10",
@@ -51,7 +52,7 @@ def without_credentials(text: str, uri: str) -> str:
 def open_store(uri: str, experiment: str, lock_folder: Path) -> Iterator[tuple["MlflowClient", str]]:
     """A client and the experiment's id. Commands take turns, so none makes a run that another is making."""
     os.environ["MLFLOW_DISABLE_TELEMETRY"] = "true"
-    for name, value in PATIENT_DEFAULTS.items():
+    for name, value in QUIET_DEFAULTS.items():
         os.environ.setdefault(name, value)
     import mlflow  # noqa: F401  (slow, so not under the lock)
 
@@ -64,7 +65,7 @@ def open_store(uri: str, experiment: str, lock_folder: Path) -> Iterator[tuple["
             yield client, found.experiment_id
         else:
             artifacts = (file.parent / "mlartifacts").as_uri() if file else None
-            yield client, client.create_experiment(experiment, artifacts)
+            yield client, client.create_experiment(experiment, artifacts, OPENS_ON_RUNS)
 
 
 @cache

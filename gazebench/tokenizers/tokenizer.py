@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 
 from gazebench.data.frames import as_recording
 from gazebench.errors import ConfigError
-from gazebench.events import IVT, EventInterface, Events
+from gazebench.events import IVT, EventInterface, Events, Tick
 from gazebench.tokenizers.channel import Channel
 from gazebench.tokenizers.fitted import Fitted, Standardised
 from gazebench.tokenizers.tokens import Tokens
@@ -73,6 +73,11 @@ class Tokenizer:
         """From events, or from a recording or anything that `as_recording` takes."""
         self._require_fit()
         events = self._events(source)
+        # A tokenizer made for ticks, which are known at once, would quietly do much worse on other events.
+        if isinstance(self.interface, Tick) and not np.array_equal(events.start_ms, events.known_at_ms):
+            raise ConfigError(
+                f"{self.name} needs {self.interface.name} events. Pass it the recording itself."
+            )
         parts = [channel.encode(events) for channel in self.channels]
         first_ids = np.cumsum([0, *(channel.size for channel in self.channels[:-1])]).tolist()
 
@@ -112,7 +117,9 @@ class Tokenizer:
         save_tokenizer(self, path)
 
     def _events(self, source: Any) -> Events:
-        return source if isinstance(source, Events) else self.interface.detect(as_recording(source))
+        if not isinstance(source, Events):
+            return self.interface.detect(as_recording(source))
+        return source
 
     def _require_fit(self) -> None:
         if self.learns and not self.fitted:

@@ -158,6 +158,16 @@ def test_a_seed_fixes_the_model_and_the_best_checkpoint_is_kept():
     assert min(losses) < losses[-1] - 0.05
 
 
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
+def test_a_gpu_agrees_with_the_cpu():
+    rng = np.random.default_rng(0)
+    (training, _), (validation, _) = (second_order_source(rng, n, 1000) for n in (60, 8))
+    cpu, gpu = (train(training, validation, 8, accelerator=name) for name in ("cpu", "cuda"))
+    assert gpu.bits(validation).mean() == pytest.approx(cpu.bits(validation).mean(), abs=0.02)
+    moved = NeuralModel.from_saved(cpu.settings, 8, *cpu.to_saved(), "cuda")
+    assert_allclose(moved.bits(validation), cpu.bits(validation), atol=1e-3)
+
+
 def test_a_diverging_model_fails():
     tokens = sequences(np.random.default_rng(0).integers(30, size=2000))
     with pytest.raises(TrainingError, match=r"diverged.*trainer.learning_rate"):
