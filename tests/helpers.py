@@ -74,7 +74,7 @@ def start(folder, *arguments, env=None, **options):
 
 
 def finish(process, status=0):
-    output = process.communicate(timeout=600)[0]
+    output = process.communicate(timeout=300)[0]
     assert process.returncode == status, output
     assert "Traceback" not in output, output
     return output

@@ -1,24 +1,18 @@
-"""Plan a sweep, launch its unfinished jobs through Hydra, follow them, and report."""
+"""Plan a sweep, launch its unfinished jobs, follow them, and report."""
 
 import re
 import shlex
 import threading
-from functools import partial
 from pathlib import Path
 
-from hydra import compose
-from hydra._internal.callbacks import Callbacks
-from hydra.core.global_hydra import GlobalHydra
-from hydra.core.plugins import Plugins
-from hydra.types import HydraContext
 from rich.progress import MofNCompleteColumn, Progress
 
 from gazebench.atomic import write_text, writing
 from gazebench.errors import ConfigError, GazebenchError
 from gazebench.pipeline.run import models_to_train
-from gazebench.runner.arguments import quoted
 from gazebench.runner.composer import Command, Planned
-from gazebench.runner.execute import config_text, execute, execute_launched
+from gazebench.runner.execute import config_text, execute
+from gazebench.runner.launch import launch
 from gazebench.runner.mirror import Mirror
 from gazebench.runner.spec import Spec
 from gazebench.runner.terminal import console, say
@@ -27,7 +21,6 @@ from gazebench.store.results import CONFIG, MANIFEST, clear_result, find_result,
 from gazebench.store.sweeps import FAILURE, PlannedJob, Sweep, write_sweep
 
 POLL_S = 0.3
-MAX_DEFAULT_WORKERS = 8
 
 
 def plan(command: Command, planned: list[Planned], specs: list[Spec], arguments: list[str]) -> Sweep:
@@ -92,9 +85,9 @@ def run_sweep(
     follower.start()
     try:
         if waiting:
-            _launch(command, waiting, folder, import_paths)
+            launch(command, waiting, folder, import_paths)
     except Exception as error:  # a worker was killed, or Slurm refused or cancelled a job
-        stopped = f"the launcher stopped before it finished: {type(error).__name__}: {error}"
+        stopped = f"the launcher stopped before it finished: {error}"
     finally:
         launched.set()
     follower.join()
@@ -114,24 +107,6 @@ def _restore(job: PlannedJob, planned: Planned, folder: Path, spec: Spec) -> boo
     clear_result(own)
     write_text(own / CONFIG, config_text(planned.config))
     return False
-
-
-def _launch(command: Command, jobs: list[PlannedJob], folder: Path, import_paths: list[str]) -> None:
-    from joblib import cpu_count
-
-    lines = [*command.hydra_overrides, f"hydra.sweep.dir={quoted(str(folder.absolute()))}"]
-    if (choice := command.hydra.runtime.choices["hydra/launcher"]) != "basic":
-        lines = list(dict.fromkeys([f"hydra/launcher={choice}", *lines]))  # an experiment may have chosen it
-    config = compose("config", lines, return_hydra_config=True)
-    if config.hydra.launcher.get("n_jobs") == -1:  # each worker holds torch and the datasets in memory
-        config.hydra.launcher.n_jobs = min(len(jobs), cpu_count(), MAX_DEFAULT_WORKERS)
-    launcher = Plugins.instance().instantiate_launcher(
-        hydra_context=HydraContext(GlobalHydra.instance().config_loader(), Callbacks(config)),
-        task_function=partial(execute_launched, import_paths),
-        config=config,
-    )
-    for outcome in launcher.launch([[f"hydra.sweep.subdir={job.folder}"] for job in jobs], initial_job_idx=0):
-        _ = outcome.return_value  # raises what a job could not even write down
 
 
 def _follow(
