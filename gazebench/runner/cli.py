@@ -6,6 +6,7 @@ import sys
 from pathlib import Path
 
 import hydra
+import yaml
 from hydra._internal.utils import get_args_parser
 from hydra.errors import HydraException
 from omegaconf.errors import OmegaConfBaseException
@@ -35,7 +36,13 @@ def _main(arguments: list[str]) -> int:
     flags = get_args_parser().parse_intermixed_args(arguments)
     sweeping = flags.multirun or any(line.startswith("experiment=") for line in flags.overrides)
     overrides = {line: to_override(line, sweeping) for line in flags.overrides}
-    if flags.help or flags.hydra_help or flags.cfg or flags.info or flags.shell_completion:
+    if (
+        flags.help
+        or flags.hydra_help
+        or flags.cfg in ("hydra", "all")
+        or flags.info
+        or flags.shell_completion
+    ):
         sys.argv[1:] = [one for one in arguments if one not in overrides] + list(overrides.values())
         hydra.main(f"pkg://{CONFIG_MODULE}", "config", version_base="1.3")(lambda _: None)()
         return 0
@@ -59,6 +66,9 @@ def _main(arguments: list[str]) -> int:
         command = Command.parse(lines, flags.multirun)
         planned = command.jobs()
         specs = [Spec.from_config(one.config) for one in planned]
+        if flags.cfg:  # as the first job would run, which is more than Hydra alone knows
+            print(yaml.safe_dump(planned[0].config, sort_keys=False, allow_unicode=True))
+            return 0
         if not specs[0].run.dir:
             specs[0].check_datasets()
 

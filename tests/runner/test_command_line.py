@@ -132,6 +132,11 @@ def test_the_targets_interface_follows_the_sources_unless_given(gazebench):
     assert (config()["event_interface"]["name"], config()["event_interface"]["period_ms"]) == ("tick", 50)
 
 
+def test_cfg_shows_the_settings_that_would_run(gazebench):
+    status, output = gazebench("tokenizer=recommended", "--cfg", "job")
+    assert status == 0 and yaml.safe_load(output)["target_event_interface"]["name"] == "tick"
+
+
 def test_one_part_of_a_tokenizer_can_change(gazebench):
     swap = ["tokenizer/quantizer=kmeans", "tokenizer.k=10", "tokenizer.event_type=false"]
     assert gazebench(*SMALL, *HERE, "task=tokenize", *swap)[0] == 0
