@@ -25,6 +25,10 @@ class Trace(NamedTuple):
     pitch_deg: np.ndarray
     segment: np.ndarray
 
+    def segment_end_ms(self) -> np.ndarray:
+        """The time of each segment's last sample."""
+        return self.time_ms[np.flatnonzero(np.diff(self.segment, append=-1))]
+
 
 @dataclass(frozen=True, eq=False)
 class Recording:

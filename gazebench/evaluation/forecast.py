@@ -37,7 +37,7 @@ def make_queries(recordings: Sequence[Recording], horizon_ms: float) -> Queries:
         trace = recording.trace()
         time = trace.time_ms
         first = np.flatnonzero(np.diff(ticks(time, TICK_MS), prepend=-1))
-        segment_end = time[np.flatnonzero(np.diff(trace.segment, append=-1))]
+        segment_end = trace.segment_end_ms()
         first = first[time[first] + horizon_ms <= segment_end[trace.segment[first]] + SLACK_MS]
         moved = [
             np.interp(time[first] + horizon_ms, time, angle) - angle[first]

@@ -6,7 +6,6 @@ import sys
 from pathlib import Path
 
 import hydra
-import yaml
 from hydra._internal.utils import get_args_parser
 from hydra.errors import HydraException
 from omegaconf.errors import OmegaConfBaseException
@@ -19,9 +18,8 @@ CONFIG_MODULE = "gazebench.conf"
 
 def main(arguments: list[str]) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(
-            errors="backslashreplace"
-        )  # a name must not crash a terminal that cannot show it
+        # A name must not crash a terminal that cannot show it.
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         return _main(arguments)
     except (GazebenchError, HydraException, OmegaConfBaseException) as error:
@@ -67,7 +65,9 @@ def _main(arguments: list[str]) -> int:
         planned = command.jobs()
         specs = [Spec.from_config(one.config) for one in planned]
         if flags.cfg:  # as the first job would run, which is more than Hydra alone knows
-            print(yaml.safe_dump(planned[0].config, sort_keys=False, allow_unicode=True))
+            from gazebench.runner.execute import config_text
+
+            print(config_text(planned[0].config))
             return 0
         if not specs[0].run.dir:
             specs[0].check_datasets()

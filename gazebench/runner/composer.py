@@ -14,12 +14,11 @@ from omegaconf import DictConfig, OmegaConf
 
 from gazebench.errors import ConfigError
 from gazebench.runner.arguments import HYDRA_KEYS, TYPED_KEYS, to_override
-from gazebench.runner.roles import assign_roles
+from gazebench.runner.roles import Config, assign_roles
 from gazebench.settings import suggest
 
 GROUPS = {"dataset", "event_interface", "tokenizer", "model", "eval", "experiment"}
 MAX_JOBS = 100_000
-Config = dict[str, Any]
 
 
 @dataclass(frozen=True)

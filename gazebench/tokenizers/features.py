@@ -119,9 +119,7 @@ def log_map(start: np.ndarray, end: np.ndarray) -> np.ndarray:
 
 def _segment_over_ms(events: Events) -> np.ndarray:
     """For each event, when the wait after its segment's last sample has shown that no more will come."""
-    trace = events.recording.trace()
-    last = np.flatnonzero(np.diff(trace.segment, append=-1))
-    return trace.time_ms[last][events.segment] + events.recording.gap_ms
+    return events.recording.trace().segment_end_ms()[events.segment] + events.recording.gap_ms
 
 
 def _next_event_known_ms(events: Events) -> np.ndarray:
