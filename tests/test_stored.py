@@ -11,7 +11,7 @@ from pytest import approx
 from gazebench import load_model, load_tokenizer
 from gazebench.data.recording import make_recording
 from gazebench.errors import StoreError
-from gazebench.store.results import read_result
+from gazebench.results.folder import read_result
 from tests.helpers import REPOSITORY
 
 V1 = REPOSITORY / "tests/stored/v1"

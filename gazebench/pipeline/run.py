@@ -15,8 +15,8 @@ from gazebench.pipeline.job import Job
 from gazebench.pipeline.probing import score_probes
 from gazebench.pipeline.streams import Stream, make_streams
 from gazebench.pipeline.training import open_model, trainings
+from gazebench.results.folder import Result, find_result, to_json, write_result
 from gazebench.store.cache import Cache
-from gazebench.store.results import Result, find_result, to_json, write_result
 from gazebench.store.tables import to_csv, to_parquet
 from gazebench.tokenizers import Tokenizer, saved
 

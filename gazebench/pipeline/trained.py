@@ -10,8 +10,8 @@ from numpy.typing import ArrayLike
 from gazebench.errors import ConfigError, StoreError
 from gazebench.models.ngram import NgramModel
 from gazebench.pipeline.training import open_model
+from gazebench.results.folder import read_result
 from gazebench.store.bundle import read_bundle
-from gazebench.store.results import read_result
 from gazebench.tokenizers import Sequences, Tokenizer, load_tokenizer
 from gazebench.tokenizers.tokens import Clock
 

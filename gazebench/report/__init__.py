@@ -11,7 +11,7 @@ def write_report(folder: Path, reuse: bool = False) -> Path:
     With `reuse`, whole outputs that were made from the same jobs by the same code are left as they are.
     """
     from gazebench.report import jobs, outputs
-    from gazebench.store.sweeps import read_sweep
+    from gazebench.results.sweeps import read_sweep
 
     sweep = read_sweep(folder)
     loaded = jobs.load_jobs(folder, sweep)
@@ -27,6 +27,6 @@ def draw_run(folder: Path) -> None:
     """Write a single run's `figures/*.png`."""
     from gazebench.report import outputs
     from gazebench.report.single_run import render
-    from gazebench.store.results import FIGURES, read_result
+    from gazebench.results.folder import FIGURES, read_result
 
     outputs.write_files(folder, render(read_result(folder)), stale=[f"{FIGURES}/*.png"])

@@ -8,9 +8,9 @@ from typing import Any
 
 import yaml
 
+from gazebench.results.folder import CONFIG, Result
+from gazebench.results.sweeps import Sweep
 from gazebench.store.keys import checksum, digest
-from gazebench.store.results import CONFIG, Result
-from gazebench.store.sweeps import Sweep
 
 LOSSES = "losses.parquet"
 LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)  # ten times faster, where it is built

@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from gazebench.report.drawing import COLOURS, panels, wrapped
-from gazebench.store.results import Result
+from gazebench.results.folder import Result
 from gazebench.tokenizers.channel import Channel
 from gazebench.tokenizers.features import Motion
 from gazebench.tokenizers.fitted import KMeans

@@ -6,9 +6,9 @@ from pathlib import Path
 
 from gazebench.atomic import write_bytes, writing
 from gazebench.report.jobs import Job
+from gazebench.results.folder import FIGURES, to_json
+from gazebench.results.sweeps import Sweep
 from gazebench.store.keys import checksum, code_digest, digest
-from gazebench.store.results import FIGURES, to_json
-from gazebench.store.sweeps import Sweep
 
 PAGE, STAMP = "report.html", ".report.json"
 DRAWN = [f"{FIGURES}/*.pdf", "tables/*.tex"]

@@ -14,8 +14,8 @@ from gazebench.report.outputs import PAGE
 from gazebench.report.paper import paper_table
 from gazebench.report.study import Study
 from gazebench.report.table import Table
-from gazebench.store.results import FIGURES
-from gazebench.store.sweeps import Sweep
+from gazebench.results.folder import FIGURES
+from gazebench.results.sweeps import Sweep
 
 PAGE_ROWS = 150  # of each table; its LaTeX file has them all
 

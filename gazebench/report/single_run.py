@@ -9,7 +9,7 @@ from gazebench.data.recording import SACCADE
 from gazebench.report.drawing import COLOURS, legend, log_scale, panels, save, styled, wrapped
 from gazebench.report.occupancy import draw_occupancy, occupancy_panels
 from gazebench.report.study import caveats
-from gazebench.store.results import FIGURES, Result
+from gazebench.results.folder import FIGURES, Result
 
 
 def render(result: Result) -> dict[str, bytes]:

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, TypeVar
 
 from gazebench.report.jobs import Job
 from gazebench.report.pooling import Stat, Value, over_folds, summarise
-from gazebench.store.sweeps import Sweep
+from gazebench.results.sweeps import Sweep
 
 REPEAT_AXES = ("seed", "split.fold")
 PAIR_AXES = ("dataset", "target", "direction")

@@ -13,9 +13,9 @@ from hydra.core.hydra_config import HydraConfig
 from gazebench.atomic import write_text
 from gazebench.errors import GazebenchError
 from gazebench.pipeline.run import run_job, token_files
+from gazebench.results.folder import CONFIG, Result, write_result
+from gazebench.results.sweeps import FAILURE
 from gazebench.runner.spec import Spec
-from gazebench.store.results import CONFIG, Result, write_result
-from gazebench.store.sweeps import FAILURE
 
 
 def config_text(config: dict[str, Any]) -> str:

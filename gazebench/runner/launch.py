@@ -15,10 +15,10 @@ from hydra.core.plugins import Plugins
 from hydra.types import HydraContext
 
 from gazebench.errors import GazebenchError
+from gazebench.results.sweeps import PlannedJob
 from gazebench.runner.arguments import quoted
 from gazebench.runner.composer import Command
 from gazebench.runner.execute import execute_launched
-from gazebench.store.sweeps import PlannedJob
 
 MAX_DEFAULT_WORKERS = 8
 QUEUE_POLL_S, SUBMISSION_S = 5, 120

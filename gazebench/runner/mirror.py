@@ -10,12 +10,12 @@ from typing import TYPE_CHECKING, Any
 
 import yaml
 
+from gazebench.results.folder import CONFIG, FIGURES, METRICS, Result, read_result, run_name, to_json
+from gazebench.results.sweeps import PlannedJob, Sweep
 from gazebench.runner.execute import config_text
 from gazebench.runner.spec import DATASET_KEYS, RunSettings
 from gazebench.runner.tracking_store import DEFAULT_URI, open_store, resolve_uri, without_credentials
 from gazebench.store.keys import checksum
-from gazebench.store.results import CONFIG, FIGURES, METRICS, Result, read_result, run_name, to_json
-from gazebench.store.sweeps import PlannedJob, Sweep
 
 if TYPE_CHECKING:
     from mlflow import MlflowClient

@@ -10,6 +10,8 @@ from rich.progress import MofNCompleteColumn, Progress
 from gazebench.atomic import write_text, writing
 from gazebench.errors import ConfigError, GazebenchError
 from gazebench.pipeline.run import models_to_train
+from gazebench.results.folder import CONFIG, MANIFEST, clear_result, find_result, run_name
+from gazebench.results.sweeps import FAILURE, PlannedJob, Sweep, write_sweep
 from gazebench.runner.composer import Command, Planned
 from gazebench.runner.execute import config_text, execute
 from gazebench.runner.launch import launch
@@ -17,8 +19,6 @@ from gazebench.runner.mirror import Mirror
 from gazebench.runner.spec import Spec
 from gazebench.runner.terminal import console, say
 from gazebench.store.keys import digest
-from gazebench.store.results import CONFIG, MANIFEST, clear_result, find_result, run_name
-from gazebench.store.sweeps import FAILURE, PlannedJob, Sweep, write_sweep
 
 POLL_S = 0.3
 

@@ -4,14 +4,14 @@ from pathlib import Path
 
 from gazebench.atomic import writing
 from gazebench.errors import ConfigError, StoreError
+from gazebench.results.folder import CONFIG, MANIFEST, clear_result, read_result
+from gazebench.results.sweeps import PLAN, read_sweep
 from gazebench.runner.composer import Command, Planned
 from gazebench.runner.execute import execute
 from gazebench.runner.mirror import Mirror
 from gazebench.runner.spec import RunSettings, Spec
 from gazebench.runner.sweep import dry_run, plan, run_sweep
 from gazebench.runner.terminal import print_result, say
-from gazebench.store.results import CONFIG, MANIFEST, clear_result, read_result
-from gazebench.store.sweeps import PLAN, read_sweep
 
 
 def perform(

@@ -10,7 +10,7 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from gazebench.store.results import Result, run_name
+from gazebench.results.folder import Result, run_name
 
 MAX_ROWS = 50
 SCORES = (  # metric, title, how to read it

@@ -1,1 +1,1 @@
-"""Result files and the cache: keys, checksums and format versions."""
+"""The cache, and the plain files that everything is stored in."""

@@ -10,8 +10,8 @@ from pathlib import Path
 import polars as pl
 import yaml
 
-from gazebench.store.results import Result, to_json, write_result
-from gazebench.store.sweeps import FAILURE, PlannedJob, Sweep, write_sweep
+from gazebench.results.folder import Result, to_json, write_result
+from gazebench.results.sweeps import FAILURE, PlannedJob, Sweep, write_sweep
 from gazebench.store.tables import to_parquet
 from gazebench.tokenizers import Tokenizer, saved
 

@@ -4,7 +4,7 @@ import pytest
 from gazebench.report import draw_run
 from gazebench.report.drawing import styled
 from gazebench.report.occupancy import draw_occupancy, occupancy_panels
-from gazebench.store.results import read_result, to_json, write_result
+from gazebench.results.folder import read_result, to_json, write_result
 from gazebench.tokenizers import Tokenizer, saved
 from tests.report.sweeps import make_sweep, tokenizer_conf
 

@@ -7,7 +7,7 @@ from typing import Any
 
 from gazebench.atomic import write_bytes
 from gazebench.errors import StoreError
-from gazebench.store.results import Result, find_result, to_json
+from gazebench.results.folder import Result, find_result, to_json
 
 FORMAT_VERSION = 1
 PLAN, FAILURE = "sweep.json", "error.txt"

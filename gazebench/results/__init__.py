@@ -1,0 +1,1 @@
+"""Result folders and sweep plans: the record of what was measured."""
