@@ -1,0 +1,35 @@
+"""A model as one file that names its learner. Opening it runs no code."""
+
+from gazebench.errors import StoreError
+from gazebench.models.learner import Learner, Model
+from gazebench.models.trainer_settings import TrainerSettings
+from gazebench.settings import build, describe, import_path
+from gazebench.store.bundle import Bundle
+from gazebench.tokenizers import Tokenizer
+
+MODEL_FILE, TOKENIZER_FILE = "model.safetensors", "tokenizer.json"
+# Release 0.1 had two kinds of model, and named them so.
+OLD_KINDS = {
+    "ngram": "gazebench.models.ngram.NgramSettings",
+    "transformer": "gazebench.models.transformer.TransformerSettings",
+}
+
+
+def to_bytes(learner: Learner, saved: Bundle) -> bytes:
+    # Where it started from is a path on this machine, which may hold a person's name.
+    described = describe(learner.model_copy(update={"init": None}))
+    return Bundle(saved.arrays, saved.facts | {"learner": described}).to_bytes()
+
+
+def open_model(saved: Bundle, tokenizer: Tokenizer, trainer: TrainerSettings | None = None) -> Model:
+    facts = saved.facts
+    described = facts.get("learner") or {"class": OLD_KINDS[facts["kind"]], "settings": facts["settings"]}
+    classes = [Learner]
+    for cls in classes:
+        classes.extend(cls.__subclasses__())
+    known = {import_path(cls): cls for cls in classes}
+    if described["class"] not in known:
+        raise StoreError(
+            f"The model's learner {described['class']} is unknown. If you trust that module, import it first."
+        )
+    return build(known[described["class"]], described["settings"], "model").load(saved, tokenizer, trainer)
