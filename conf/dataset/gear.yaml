@@ -2,6 +2,7 @@ defaults: [base, _self_]
 
 name: gear
 reader: gazebench.data.readers.gear.GearReader
+activity_window_s: 5
 root: ${data_root}/gear
 access: |
   GEAR needs no sign-up:

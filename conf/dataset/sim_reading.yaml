@@ -2,6 +2,7 @@
 defaults: [base, _self_]
 name: sim_reading
 reader: gazebench.data.simulator.Simulator
+activity_window_s: 5
 
 seed: 0  # another seed draws other people
 id_prefix: reading

@@ -71,6 +71,8 @@ class Corpus:
     simulated: bool = False
     upsampled: bool = False  # so that a sample already holds part of the next real one
     notes: tuple[str, ...] = ()  # what a reader of the results must know about this dataset
+    activity_window_s: float | None = None  # the length of the windows in which to tell activities apart
+    citation: str = ""  # BibTeX
 
 
 class Dataset(Settings):
@@ -80,6 +82,8 @@ class Dataset(Settings):
     exclude: tuple[str, ...] = ()
     participant_pattern: str | None = None  # a regular expression that picks the person out of an id
     access: str = ""  # how to get the files
+    citation: str = ""  # BibTeX
+    activity_window_s: float | None = Field(None, gt=0)
     split: Literal["test", "all"] = "test"  # what is scored when this is the target
     resample_hz: float | None = Field(None, ge=1, le=2000)
     noise_deg: float = Field(0, ge=0, le=45)
@@ -134,6 +138,8 @@ class Dataset(Settings):
             simulated=isinstance(self.reader, Generator),
             upsampled=upsampled,
             notes=tuple(self.reader.notes(recordings)),
+            activity_window_s=self.activity_window_s,
+            citation=self.citation,
         )
 
     def _root(self, where: str) -> Path:

@@ -1,6 +1,9 @@
 """One recording, in the form that every reader produces."""
 
-from dataclasses import dataclass, replace
+import hashlib
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,7 +16,16 @@ EVENT_NAMES = ("fixation", "saccade")
 MIN_GAP_MS = 75.0
 GAP_INTERVALS = 2.5
 SLACK_MS = 1e-6  # keeps a time that falls on a limit from turning on how it was rounded
-PER_SAMPLE = ("time_ms", "yaw_deg", "pitch_deg", "valid", "label", "frame", "reading")
+PER_SAMPLE = ("time_ms", "yaw_deg", "pitch_deg", "valid", "label", "frame")
+ACTIVITY, READING = "activity", "reading"  # names of spans; READING's labels are "reading" and "other"
+
+
+class Span(NamedTuple):
+    """A label that holds from `start_ms` up to, but not at, `end_ms`."""
+
+    start_ms: float
+    end_ms: float
+    label: str
 
 
 class Trace(NamedTuple):
@@ -46,9 +58,10 @@ class Recording:
     start_ns: int  # the device's clock at time 0
     label: np.ndarray | None = None  # the vendor's FIXATION, SACCADE or UNLABELLED
     frame: np.ndarray | None = None  # video frame numbers
-    reading: np.ndarray | None = None  # 1 reading, 0 not reading, UNLABELLED
+    spans: dict[str, tuple[Span, ...]] = field(default_factory=dict)  # by name; sorted and not overlapping
     participant: str | None = None
     group: str | None = None  # the safest unit to split by when the person is unknown
+    origin: str | None = None  # a digest of the gaze as it was read, which later changes leave alone
 
     @property
     def gap_ms(self) -> float:
@@ -67,11 +80,79 @@ class Recording:
 
     def until(self, time_ms: float) -> "Recording":
         """What a live system has seen by `time_ms`. The median interval stays that of the whole."""
-        stop = np.searchsorted(self.time_ms, time_ms, side="right")
+        return self._rows(slice(np.searchsorted(self.time_ms, time_ms, side="right")))
+
+    def between(self, start_ms: float, end_ms: float) -> "Recording":
+        """The samples from `start_ms` up to, but not at, `end_ms`, timed from the first of them.
+
+        The median interval stays that of the whole.
+        """
+        window = self._rows(slice(*np.searchsorted(self.time_ms, [start_ms - SLACK_MS, end_ms - SLACK_MS])))
+        zero_ms = float(window.time_ms[0]) if len(window.time_ms) else start_ms
+        # Whole turns that unwrapping added before the window are not part of it.
+        turns = np.round(window.yaw_deg[window.valid.argmax()] / 360) if window.valid.any() else 0
+        spans = {
+            name: tuple(
+                Span(max(span.start_ms - zero_ms, 0), min(span.end_ms, end_ms) - zero_ms, span.label)
+                for span in spans
+                if span.end_ms > zero_ms and span.start_ms < end_ms
+            )
+            for name, spans in self.spans.items()
+        }
+        return replace(
+            window,
+            time_ms=window.time_ms - zero_ms,
+            yaw_deg=window.yaw_deg - 360 * turns,
+            start_ns=self.start_ns + round(zero_ms * 1e6),
+            spans={name: inside for name, inside in spans.items() if inside},
+        )
+
+    def _rows(self, rows: slice) -> "Recording":
         cut: dict[str, Any] = {
-            name: values[:stop] for name in PER_SAMPLE if (values := getattr(self, name)) is not None
+            name: values[rows] for name in PER_SAMPLE if (values := getattr(self, name)) is not None
         }
         return replace(self, **cut)
+
+    def labels_at(self, name: str, times_ms: ArrayLike) -> np.ndarray:
+        """The label of the span that holds each time, or "" where none does."""
+        start_ms, end_ms, labels = zip(Span(-np.inf, -np.inf, ""), *self.spans.get(name, ()), strict=True)
+        times_ms = np.asarray(times_ms, dtype=float) + SLACK_MS
+        latest = np.searchsorted(start_ms, times_ms, side="right") - 1
+        return np.where(times_ms < np.take(end_ms, latest), np.take(labels, latest), "")
+
+    def with_spans(self, name: str, spans: Iterable[Span]) -> "Recording":
+        """With these as its spans called `name`. With none, the name is absent."""
+        ordered = tuple(sorted(spans))
+        for earlier, later in pairwise(ordered):
+            if later.start_ms < earlier.end_ms - SLACK_MS:
+                raise DataError(
+                    f"two {name} spans overlap: {earlier.start_ms:.10g} to {earlier.end_ms:.10g} ms and "
+                    f"{later.start_ms:.10g} to {later.end_ms:.10g} ms"
+                )
+        named = self.spans | {name: ordered}
+        return replace(self, spans={key: named[key] for key in sorted(named) if named[key]})
+
+    def with_labels(self, name: str, labels: ArrayLike) -> "Recording":
+        """With a span for each run of equal `labels`, which are one for each sample, or one for all.
+
+        "" is no label. A span ends at the next sample, or one interval after its last if a gap follows.
+        """
+        labels, time_ms = np.asarray(labels), self.time_ms
+        if not len(time_ms):
+            return self
+        if labels.ndim == 0:
+            labels, first = labels[None], np.array([0])
+        else:
+            first = np.flatnonzero(np.append(True, labels[1:] != labels[:-1]))
+        last_ms, next_ms = time_ms[np.append(first[1:], 0) - 1], np.append(time_ms[first[1:]], np.inf)
+        end_ms = np.where(next_ms - last_ms <= self.gap_ms, next_ms, last_ms + self.interval_ms)
+        runs = map(Span, time_ms[first].tolist(), end_ms.tolist(), labels[first].tolist())
+        return self.with_spans(name, (span for span in runs if span.label))
+
+    def with_reading(self, flags: ArrayLike) -> "Recording":
+        """`with_labels` for READING, from 1, 0 or UNLABELLED."""
+        flags = np.asarray(flags)
+        return self.with_labels(READING, np.select([flags == 1, flags == 0], [READING, "other"], ""))
 
 
 def make_recording(
@@ -85,13 +166,15 @@ def make_recording(
     label: ArrayLike | None = None,
     frame: ArrayLike | None = None,
     reading: ArrayLike | None = None,
+    activity: ArrayLike | None = None,
     participant: str | None = None,
     group: str | None = None,
 ) -> Recording:
     """Sort by time, keep the first of equal timestamps, and unwrap yaw.
 
     `time` is in ticks of `ns_per_tick` (milliseconds by default). Pass long clocks as integers: they do not
-    fit a float. `label`, `frame` and `reading` are one value per sample, or one for all.
+    fit a float. `label`, `frame`, `reading` (1, 0 or UNLABELLED) and `activity` (text) are one value per
+    sample, or one for all.
     """
     time = np.asarray(time)
     yaw, pitch = np.asarray(yaw_deg, dtype=float), np.asarray(pitch_deg, dtype=float)
@@ -115,7 +198,7 @@ def make_recording(
     ticks = time[keep]
     first = ticks[0].item() if len(ticks) else 0
     time_ms = (ticks - first).astype(float) * ns_per_tick / 1e6
-    return Recording(
+    recording = Recording(
         id=id,
         time_ms=time_ms,
         yaw_deg=yaw,
@@ -125,7 +208,13 @@ def make_recording(
         start_ns=round(first * ns_per_tick),
         label=per_sample(label, np.int8),
         frame=per_sample(frame, np.int64),
-        reading=per_sample(reading, np.int8),
         participant=participant,
         group=group,
+        origin=hashlib.sha256(np.stack([yaw, pitch], dtype=np.float32).data).hexdigest()[:32],
     )
+    if reading is not None:
+        recording = recording.with_reading(reading if np.ndim(reading) == 0 else np.asarray(reading)[keep])
+    if activity is not None:
+        labels = activity if np.ndim(activity) == 0 else np.asarray(activity)[keep]
+        recording = recording.with_labels(ACTIVITY, labels)
+    return recording

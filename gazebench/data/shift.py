@@ -26,12 +26,10 @@ def resample(recording: Recording, rate_hz: float) -> Recording:
     segment = np.append(trace.segment, np.nan)  # what both ends index
     valid = segment[before] == segment[after]
 
-    nearest_valid = trace.row[_nearest(trace.time_ms, time_ms)]
-    carried: dict[str, Any] = {
-        name: np.where(valid, values[nearest_valid], UNLABELLED).astype(np.int8)
-        for name in ("label", "reading")
-        if (values := getattr(recording, name)) is not None
-    }
+    carried: dict[str, Any] = {}
+    if recording.label is not None:
+        nearest_valid = trace.row[_nearest(trace.time_ms, time_ms)]
+        carried["label"] = np.where(valid, recording.label[nearest_valid], UNLABELLED).astype(np.int8)
     if recording.frame is not None:
         carried["frame"] = recording.frame[_nearest(recording.time_ms, time_ms)]
     return replace(

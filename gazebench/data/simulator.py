@@ -136,6 +136,7 @@ class Simulator(Generator):
         # A sample is a saccade if any of the step to it was, so that a slow tracker's labels miss none.
         label = np.where(flying | (np.diff(knot, prepend=0) > 0), SACCADE, FIXATION)
         valid = ~self._blinking(time_ms, person, rng)
+        reading = path.reading[knot >> 1]
         return make_recording(
             time_ms,
             gaze_deg[0],
@@ -143,7 +144,8 @@ class Simulator(Generator):
             valid,
             id=id,
             label=np.where(valid, label, UNLABELLED),
-            reading=path.reading[knot >> 1],
+            reading=reading,
+            activity=np.where(reading, "reading", "looking around"),
             participant=participant,
         )
 

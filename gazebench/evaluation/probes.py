@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from gazebench.data.recording import UNLABELLED
+from gazebench.data.recording import READING, UNLABELLED
 from gazebench.evaluation.undefined import Measures, Undefined
 from gazebench.events import Events
 from gazebench.tokenizers import Tokens
@@ -30,14 +30,12 @@ def probe_labels(events: Events) -> dict[str, np.ndarray]:
     before = np.roll(step, 1, axis=0)
     amplitude = np.hypot(*step.T)
     moving = amplitude > MOVING_DEG
-    reading = np.full(len(events), UNLABELLED)
-    if events.recording.reading is not None:
-        reading = events.recording.reading[np.searchsorted(events.recording.time_ms, events.end_ms)]
+    reading = events.recording.labels_at(READING, events.end_ms)
     return {
         "motion": np.where(np.isnan(amplitude), UNLABELLED, moving),
         "quadrant": np.where(moving, (step[:, 0] < 0) + 2 * (step[:, 1] < 0), UNLABELLED),
         "reversal": np.where(moving & ~np.isnan(before[:, 0]), np.sum(step * before, axis=1) < 0, UNLABELLED),
-        "reading": reading,
+        "reading": np.where(reading == "", UNLABELLED, reading == READING),
     }
 
 

@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from gazebench.data.recording import READING
 from gazebench.data.splits import TRAIN
 from gazebench.evaluation.probes import MOTION_PROBES, SCORES, fit_probe, probe_windows, score_probe
 from gazebench.evaluation.undefined import Undefined
@@ -31,7 +32,7 @@ def score_probes(findings: Findings, model: "Model", streams: list[Stream], seed
         probes = {name: fit_probe(source_train[0], source_train[1][name]) for name in MOTION_PROBES}
         for stream in streams:
             # Reading is told from not reading within a dataset, so each gets a probe of its own.
-            if all(recording.reading is None for recording in stream.corpus.recordings):
+            if all(READING not in recording.spans for recording in stream.corpus.recordings):
                 probes["reading"] = Undefined(f"{stream.corpus.name} has no reading labels")
             elif not stream.trainable:
                 probes["reading"] = NO_TARGET_TRAINING

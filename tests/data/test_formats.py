@@ -8,7 +8,7 @@ from gazebench.data.recording import FIXATION, SACCADE, UNLABELLED
 from gazebench.errors import DataError
 from tests.data import writers
 from tests.data.common import ARIA, FORMATS, assert_same_gaze, ids, load, load_one
-from tests.data.writers import PERSONAL_NAME, START_NS, gaze_path, save, write_columns
+from tests.data.writers import PERSONAL_NAME, START_NS, gaze_path, reading_flags, save, write_columns
 
 PATH = gaze_path(participant="p1")
 
@@ -81,7 +81,7 @@ def test_columbus_takes_labels_and_people_from_its_table(tmp_path):
     writers.write_aria(tmp_path / "mps/mps_x_vrs/eye_gaze/general_eye_gaze.csv", gaze_path(2))
     corpus = load("ritw", tmp_path)
     assert ids(corpus) == ["mps_u000_vrs", "mps_u001_vrs", "mps_x_vrs"]
-    assert [r.reading is not None and set(r.reading) for r in corpus.recordings] == [{0}, {1}, False]
+    assert ["reading" in r.spans and set(reading_flags(r)) for r in corpus.recordings] == [{0}, {1}, False]
     assert "1 of 3" in corpus.notes[0] and "participant_column" in corpus.notes[1]
     with pytest.raises(DataError, match=r"mps_x_vrs.*no Subject"):
         load("ritw", tmp_path, participant_column="Subject")
@@ -92,7 +92,7 @@ def test_columbus_takes_labels_and_people_from_its_table(tmp_path):
 def test_seattle_keeps_to_the_activity(tmp_path):
     writers.write_ritw_seattle(tmp_path, [gaze_path(reading=1)], start_s=1)
     found, active = load_one("ritw_seattle", tmp_path), PATH.time_ms >= 1000
-    np.testing.assert_array_equal(found.reading, np.where(active, 1, UNLABELLED))
+    np.testing.assert_array_equal(reading_flags(found), np.where(active, 1, UNLABELLED))
     np.testing.assert_array_equal(found.valid, active)
     assert found.participant == "09-18_0"
     assert_same_gaze(load_one("ritw_seattle", tmp_path, activity_only=False), PATH)
@@ -104,7 +104,7 @@ def test_seattle_labels_the_alternating_task_by_its_intervals(tmp_path):
     assert "task16_annotations.csv" in load("ritw_seattle", tmp_path).notes[-1]
     header = "task,id,calib,start 1,finish 1,start 2,finish 2,start 3,finish 3,end\n"
     save(tmp_path / "task16_annotations.csv", header + "16,1000,0.3,0.5,0.9,1.5,1.9,,,2.1\n")
-    every_400_ms = load_one("ritw_seattle", tmp_path).reading[::20]
+    every_400_ms = reading_flags(load_one("ritw_seattle", tmp_path))[::20]
     assert every_400_ms.tolist() == [UNLABELLED, 0, 1, 0, 1, 0]
 
 
@@ -237,7 +237,8 @@ def test_gear_reads_only_the_second_study_of_a_clone(tmp_path):
     save(search, "".join(lines + lines[-30:]))  # as the logger sometimes does
     writers.write_gear(tmp_path / "GEAR-4-HAR/GazeData/RawGazeDataFromHL2/01_Reading.csv", gaze_path(2))
     save(tmp_path / "GEAR2/GazeData/FeatureFiles/feature_list_P01.csv", "a,b\n1,2\n")
-    found = [(r.id, r.participant, set(r.reading), len(r.valid)) for r in load("gear", tmp_path).recordings]
+    recordings = load("gear", tmp_path).recordings
+    found = [(r.id, r.participant, set(reading_flags(r)), len(r.valid)) for r in recordings]
     assert found == [("01_Reading", "01", {1}, 120), ("02_Search", "02", {0}, 120)]
 
 

@@ -8,6 +8,7 @@ import pytest
 from gazebench.errors import DataError
 from tests.data import writers
 from tests.data.common import VARJO, VIVE, ids, load, load_one
+from tests.data.writers import reading_flags
 
 pytestmark = pytest.mark.real_data
 
@@ -121,8 +122,8 @@ def test_seattle_sidecars(real_data, tmp_path):
     (tmp_path / "recording_1/metadata.json").symlink_to(source / "metadata.json")
     (tmp_path / "task16_annotations.csv").symlink_to(source / "task16_annotations.csv")
     steady, *others = load("ritw_seattle", tmp_path, activity_only=False).recordings
-    assert steady.participant and set(steady.reading) == {-1, 1}
-    assert len(others) == 135 and np.mean([set(r.reading) == {-1, 0, 1} for r in others]) > 0.9
+    assert steady.participant and set(reading_flags(steady)) == {-1, 1}
+    assert len(others) == 135 and np.mean([set(reading_flags(r)) == {-1, 0, 1} for r in others]) > 0.9
 
 
 def test_rutgers(real_data):

@@ -23,7 +23,7 @@ def test_resampling_interpolates_inside_segments_only():
     assert np.isnan(found.yaw_deg[~found.valid]).all()
     assert found.label[found.valid].tolist() == [0, 0, 1, 1, 0, 1]
     assert found.frame[found.valid].tolist() == [2, 2, 3, 4, 5, 6]
-    np.testing.assert_array_equal(found.reading, np.where(found.valid, 1, -1))
+    assert set(found.labels_at("reading", found.time_ms)) == {"reading"}
 
 
 def test_resampling_to_the_same_rate_changes_nothing():

@@ -6,6 +6,7 @@ from benchmarks.events import behaviour, load
 from gazebench.data.recording import FIXATION, SACCADE, UNLABELLED
 from gazebench.data.simulator import Simulator
 from gazebench.events import IVT, Native
+from tests.data.writers import reading_flags
 
 IDEAL = {"tracker_noise_deg": 0, "jitter_intervals": 0, "blinks_per_min": 0, "person_spread": 0}
 
@@ -71,7 +72,7 @@ def test_people_differ_more_than_one_persons_recordings():
 
 
 def test_each_reading_recording_has_both_classes():
-    assert all(0.6 < recording.reading.mean() < 0.92 for recording in load("sim_reading"))
+    assert all(0.6 < reading_flags(recording).mean() < 0.92 for recording in load("sim_reading"))
 
 
 @pytest.mark.parametrize(

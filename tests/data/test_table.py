@@ -8,7 +8,7 @@ from gazebench.data.readers import files
 from gazebench.data.readers.table import recording_from_frame
 from gazebench.errors import ConfigError, DataError
 from tests.data.common import VARJO, VIVE, assert_same_gaze, dataset, load, load_one
-from tests.data.writers import START_NS, gaze_path, save, write_columns, write_table
+from tests.data.writers import START_NS, gaze_path, reading_flags, save, write_columns, write_table
 
 PATH = gaze_path(participant="Zoë 01")
 PLAIN = {"time_ms": PATH.time_ms, "yaw_deg": PATH.yaw_deg, "pitch_deg": PATH.pitch_deg}
@@ -138,7 +138,7 @@ def test_coded_labels_frames_and_reading(tmp_path):
     settings = {"label_column": "code", "fixation_labels": 1, "frame_column": "n", "reading_column": "book"}
     found = load_one("table", path, saccade_labels=[2], **settings)
     np.testing.assert_array_equal([found.label, found.frame], [PATH.label, extra["n"]])
-    assert found.reading[:3].tolist() == [1, 0, -1]
+    assert reading_flags(found)[:3].tolist() == [1, 0, -1]
     assert load("table", path, **settings).notes[0].startswith("12 valid samples")
 
 

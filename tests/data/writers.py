@@ -109,7 +109,7 @@ def write_nymeria(folder, recordings):
 
 
 def _is_reading(recording):
-    return recording.reading is not None and np.mean(recording.reading == 1) > 0.5
+    return np.mean(reading_flags(recording) == 1) > 0.5
 
 
 def write_ritw(folder, recordings):
@@ -251,3 +251,9 @@ def write_eyenavgs(path, recording, time="timestep", frozen=False):
     for name, quaternions in ("Quaternion", head.as_quat()), ("GazeQ", gaze[:1] if frozen else gaze):
         columns |= {f"{name}{axis}": value for axis, value in zip("XYZW", quaternions.T, strict=True)}
     return write_columns(path, columns | {time: _ticks(recording, 1).repeat(2) + 3 * eye})
+
+
+def reading_flags(recording):
+    """1, 0 or -1 for each sample."""
+    labels = recording.labels_at("reading", recording.time_ms)
+    return np.select([labels == "reading", labels == "other"], [1, 0], -1)

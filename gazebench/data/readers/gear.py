@@ -35,5 +35,6 @@ class GearReader(Reader):
             *ray_to_angles(*unit_rays(np.stack([rows[name].to_numpy() for name in DIRECTION]))),
             rows[HAS_VALUE].str.to_lowercase().eq_missing("true").to_numpy(),
             reading=activity.lower() == "reading",
+            activity=activity.capitalize(),
             participant=person,
         )

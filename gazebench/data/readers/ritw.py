@@ -6,11 +6,9 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from gazebench.data.readers.aria import AriaReader
 from gazebench.data.readers.sheet import Sheet, sidecar_errors
-from gazebench.data.recording import Recording
+from gazebench.data.recording import READING, Recording
 from gazebench.errors import DataError
 
 COLUMBUS_FOLDER = re.compile(r"mps_(.+)_vrs")
@@ -40,8 +38,9 @@ class ColumbusReader(AriaReader):
         activity, person = row.get("ActivityType"), row.get(self.participant_column or "")
         if self.participant_column and not person:
             raise DataError(f"metadata.csv gives it no {self.participant_column}")
-        reading = np.full(len(recording.valid), activity in READING_ACTIVITIES, np.int8)
-        return replace(recording, reading=reading if activity else None, participant=person)
+        if activity:
+            recording = recording.with_reading(activity in READING_ACTIVITIES)
+        return replace(recording, participant=person)
 
     def notes(self, recordings: list[Recording]) -> list[str]:
         notes = unlabelled_note(recordings, "metadata.csv")
@@ -75,5 +74,5 @@ def _read_once(
 
 
 def unlabelled_note(recordings: list[Recording], source: str) -> list[str]:
-    count = sum(recording.reading is None for recording in recordings)
+    count = sum(READING not in recording.spans for recording in recordings)
     return [f"{count} of {len(recordings)} recordings have no reading label in {source}."] if count else []

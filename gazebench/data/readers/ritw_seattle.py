@@ -50,8 +50,7 @@ class SeattleReader(AriaReader):
             yaw_deg=np.where(valid, recording.yaw_deg, np.nan),
             pitch_deg=np.where(valid, recording.pitch_deg, np.nan),
             valid=valid,
-            reading=np.where(active, reading, UNLABELLED).astype(np.int8),
-        )
+        ).with_reading(np.where(active, reading, UNLABELLED))
 
     def notes(self, recordings: list[Recording]) -> list[str]:
         return [
