@@ -18,15 +18,19 @@ def writing(path: Path) -> Iterator[None]:
         raise StoreError(f"Cannot write {path}: {error.strerror or error}") from None
 
 
+def write_durably(path: Path, content: bytes) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with path.open("wb") as file:
+        file.write(content)
+        file.flush()
+        os.fsync(file.fileno())  # network disks report being full only here
+
+
 def write_bytes(path: Path, content: bytes) -> None:
     partial = path.with_name(f".{uuid.uuid4().hex}.partial")
     with writing(path):
-        path.parent.mkdir(parents=True, exist_ok=True)
         try:
-            with partial.open("wb") as file:
-                file.write(content)
-                file.flush()
-                os.fsync(file.fileno())  # network disks report being full only here
+            write_durably(partial, content)
             partial.replace(path)
         finally:
             with suppress(OSError):

@@ -5,12 +5,17 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from gazebench.atomic import write_bytes, writing
 from gazebench.errors import StoreError
 from gazebench.store.keys import checksum
+from gazebench.store.owned import require_free, set_aside, write_owned
 
 FORMAT_VERSION = 1
 MANIFEST, METRICS, CONFIG = "result.json", "metrics.json", "config.yaml"
+OWNER = "result"
+USUAL_FILES = (
+    *(MANIFEST, METRICS, CONFIG, "scores.parquet", "declared.json", "recordings.csv", "tokenizer.json"),
+    *("model.safetensors", "losses.parquet", "per_person.csv", "tokens.parquet", "target_tokens.parquet"),
+)
 FIGURES = "figures"  # drawn from the other files, and not part of the record
 
 
@@ -45,24 +50,39 @@ def to_json(value: Any) -> bytes:
 
 
 def write_result(folder: Path, result: Result) -> None:
+    """An earlier result stays whole until all of this one is on disk."""
     files = result.files | {METRICS: to_json(result.metrics)}
-    clear_result(folder)
-    for name, content in files.items():
-        write_bytes(folder / name, content)
     manifest = {name: value for name, value in vars(result).items() if name not in ("metrics", "files")}
     manifest["checksums"] = {name: checksum(content) for name, content in files.items()}
-    write_bytes(folder / MANIFEST, to_json({"format_version": FORMAT_VERSION} | manifest))
+    files[MANIFEST] = to_json({"format_version": FORMAT_VERSION} | manifest)
+    earlier = _listed(folder)
+    # A job's planned config.yaml is there before its result, so what equals the new content is ours too.
+    changed = [name for name in files if not _holds(folder / name, files[name])]
+    set_aside(folder, OWNER, changed, earlier)
+    write_owned(folder, OWNER, files, earlier)
+
+
+def require_room(folder: Path) -> None:
+    """Refuse, before any work, a folder where a file of the user's has a name that a result needs."""
+    require_free(folder, OWNER, USUAL_FILES, _listed(folder))
 
 
 def clear_result(folder: Path) -> None:
     """Remove an earlier result's files, so that none of them passes for part of the next."""
+    write_owned(folder, OWNER, {}, _listed(folder))
+
+
+def _holds(path: Path, content: bytes) -> bool:
+    return path.is_file() and path.read_bytes() == content
+
+
+def _listed(folder: Path) -> dict[str, str]:
+    """The files of the result that is there, with their checksums."""
     try:
-        names = [Path(name).name for name in json.loads((folder / MANIFEST).read_bytes())["checksums"]]
-    except (OSError, ValueError, KeyError):
-        names = []
-    with writing(folder):
-        for name in [MANIFEST, *names]:
-            (folder / name).unlink(missing_ok=True)
+        manifest = (folder / MANIFEST).read_bytes()
+        return json.loads(manifest)["checksums"] | {MANIFEST: checksum(manifest)}
+    except (OSError, ValueError, KeyError, TypeError):
+        return {}
 
 
 def read_result(folder: Path) -> Result:

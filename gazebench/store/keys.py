@@ -1,8 +1,11 @@
 """Keys made from content, never from paths."""
 
+import ast
 import hashlib
 import json
 import sys
+import uuid
+from collections.abc import Iterator
 from functools import cache
 from importlib import metadata
 from pathlib import Path
@@ -66,3 +69,62 @@ def plugin_digest(cls: type) -> str | None:
                 folder.glob("*.py"), *(one.parent.rglob("*.py") for one in folder.glob("*/__init__.py"))
             )
     return digest(sorted(checksum(file.read_bytes()) for file in files))
+
+
+def source_digest(*parts: Any) -> str:
+    """A key for the code of these classes or functions, and the libraries that compute with it.
+
+    It covers their modules and all that those import from the same folder, at any depth and also inside
+    functions. Comments and layout are no part of it.
+    """
+    bases = (base for part in parts for base in getattr(part, "__mro__", [part]))
+    return digest(library_versions(), sorted(set(map(_closure_digest, bases))))
+
+
+@cache  # by the object, since a module that is edited and reloaded makes new ones
+def _closure_digest(part: Any) -> str:
+    module = part.__module__
+    top = module.partition(".")[0]
+    if top in ("pydantic", *sys.stdlib_module_names):
+        return module
+    path = Path(getattr(sys.modules.get(module), "__file__", None) or "")
+    if not path.is_file():
+        return uuid.uuid4().hex  # typed into a notebook, say, so no other process may reuse its work
+    root = path.parents[module.count(".") + (path.stem == "__init__")]
+    installed = root.name.endswith("-packages")  # then other libraries lie beside it, and are not followed
+    files, found = [(path, root)], {}
+    for file, folder in files:
+        if file not in found:
+            found[file], imported = _parsed(file.read_bytes(), file.relative_to(folder).parts[:-1])
+            for name in imported:
+                if name.partition(".")[0] == PACKAGE.name:
+                    files += [(other, PACKAGE.parent) for other in _files_of(name, PACKAGE.parent)]
+                elif folder == root and (name.partition(".")[0] == top or not installed):
+                    files += [(other, root) for other in _files_of(name, root)]
+    return digest(sorted(found.values()))
+
+
+@cache
+def _files_of(module: str, root: Path) -> list[Path]:
+    path = root.joinpath(*module.split("."))
+    return [file for file in (path.with_suffix(".py"), path / "__init__.py") if file.is_file()]
+
+
+@cache
+def _parsed(source: bytes, package: tuple[str, ...]) -> tuple[str, list[str]]:
+    """A digest of a file's syntax tree, and the names that may be modules which it imports."""
+    tree = ast.parse(source)
+    return digest(ast.dump(tree)), list(_imports(tree.body, package))
+
+
+def _imports(statements: list[Any], package: tuple[str, ...]) -> Iterator[str]:
+    for node in statements:
+        if isinstance(node, ast.Import):
+            yield from (alias.name for alias in node.names)
+        elif isinstance(node, ast.ImportFrom):
+            above = package[: len(package) + 1 - node.level] if node.level else ()
+            module = ".".join(filter(None, [*above, node.module]))
+            yield from filter(None, [module, *(f"{module}.{alias.name}".lstrip(".") for alias in node.names)])
+        elif not (isinstance(node, ast.If) and ast.unparse(node.test) == "TYPE_CHECKING"):
+            for block in ("body", "orelse", "handlers", "finalbody", "cases"):
+                yield from _imports(getattr(node, block, []), package)
