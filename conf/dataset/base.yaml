@@ -4,6 +4,8 @@ participant_pattern: null  # a regular expression that picks the person out of a
 activity_window_s: null  # the length of the windows in which to tell activities apart
 citation: ""  # BibTeX
 split: test  # what is scored when this is the target: test or all
+drop_repeats: true  # keeps the tracker's own samples, where a faster logger wrote them several times
+tracker_hz: null  # the tracker's rate, with which drop_repeats finds fainter repeats too
 resample_hz: null
 noise_deg: 0
 rotate_deg: 0

@@ -17,6 +17,7 @@ from pydantic import Field, SerializeAsAny, field_validator
 
 from gazebench.data import readers
 from gazebench.data.recording import Recording
+from gazebench.data.repeats import repeats_note, without_repeats
 from gazebench.data.screening import Unusable, find_copies, screen
 from gazebench.data.shift import add_noise, resample, rotate
 from gazebench.errors import ConfigError, DataError, MissingDataset
@@ -85,6 +86,8 @@ class Dataset(Settings):
     citation: str = ""  # BibTeX
     activity_window_s: float | None = Field(None, gt=0)
     split: Literal["test", "all"] = "test"  # what is scored when this is the target
+    drop_repeats: bool = True  # rows that a logger wrote again before the tracker's next sample
+    tracker_hz: float | None = Field(None, ge=5, le=2000)  # helps `drop_repeats`
     resample_hz: float | None = Field(None, ge=1, le=2000)
     noise_deg: float = Field(0, ge=0, le=45)
     rotate_deg: float = Field(0, ge=-180, le=180)
@@ -137,7 +140,7 @@ class Dataset(Settings):
             left_out=dict(sorted(left_out.items())),
             simulated=isinstance(self.reader, Generator),
             upsampled=upsampled,
-            notes=tuple(self.reader.notes(recordings)),
+            notes=(*self.reader.notes(recordings), *repeats_note(recordings)),
             activity_window_s=self.activity_window_s,
             citation=self.citation,
         )
@@ -202,7 +205,8 @@ class Dataset(Settings):
 
         def attempt(id: str) -> Recording | str | Unusable:
             try:
-                return screen(replace(self.reader.read(files[id]), id=id))
+                recording = screen(replace(self.reader.read(files[id]), id=id))
+                return without_repeats(recording, self.tracker_hz) if self.drop_repeats else recording
             except Unusable as reason:
                 return Unusable(str(reason))  # without the traceback, which holds the file's columns
             except (DataError, OSError) as error:

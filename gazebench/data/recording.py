@@ -61,6 +61,7 @@ class Recording:
     spans: dict[str, tuple[Span, ...]] = field(default_factory=dict)  # by name; sorted and not overlapping
     participant: str | None = None
     group: str | None = None  # the safest unit to split by when the person is unknown
+    repeated_rows: int = 0  # how many were dropped because the logger ran faster than the tracker
     origin: str | None = None  # a digest of the gaze as it was read, which later changes leave alone
 
     @property

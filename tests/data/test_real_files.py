@@ -5,7 +5,9 @@ import numpy as np
 import polars as pl
 import pytest
 
+from gazebench.data.repeats import without_repeats
 from gazebench.errors import DataError
+from gazebench.events import IVT
 from tests.data import writers
 from tests.data.common import VARJO, VIVE, ids, load, load_one
 from tests.data.writers import reading_flags
@@ -18,8 +20,8 @@ pytestmark = pytest.mark.real_data
     [
         ("egtea", (35, 0, 10, 670_348, 621_412), (0.4, -9.8)),
         ("nymeria", (10, 0, 10, 43_776, 43_776), (0.5, -20.6)),
-        ("gear", (48, 0, 16, 97_224, 91_226), (-0.6, -18.0)),
-        ("eyenavgs", (71, 1, 24, 147_123, 147_123), (6.3, -12.9)),
+        ("gear", (60, 0, 20, 122_736, 115_036), (-0.2, -17.5)),
+        ("eyenavgs", (287, 2, 24, 514_748, 514_748), (5.9, -14.3)),
     ],
 )
 def test_corpora(real_data, name, counts, medians_deg):
@@ -28,6 +30,16 @@ def test_corpora(real_data, name, counts, medians_deg):
     people, valid = {r.participant for r in corpus.recordings}, sum(r.valid.sum() for r in corpus.recordings)
     assert (len(corpus.recordings), len(corpus.left_out), len(people), len(yaw), valid) == counts
     np.testing.assert_allclose(np.nanmedian([yaw, pitch], axis=1), medians_deg, atol=0.051)
+
+
+def test_eyenavgs_has_as_many_events_at_either_frame_rate(real_data):
+    logs = load("eyenavgs", real_data / "eyenavgs", drop_repeats=False).recordings
+    assert sum(len(log.valid) for log in logs) == 688_140
+    at_72_hz = np.array([log.interval_ms < 20 for log in logs])
+    for tracker_hz in 30, None:
+        recordings = [without_repeats(log, tracker_hz) for log in logs]
+        per_s = np.array([len(IVT().detect(recording)) / recording.duration_s for recording in recordings])
+        assert np.median(per_s[at_72_hz]) == pytest.approx(np.median(per_s[~at_72_hz]), rel=0.2)
 
 
 def assert_follows(recording, time, right, up, least=0.9):

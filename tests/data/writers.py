@@ -25,6 +25,16 @@ def gaze_path(seed=0, samples=120, interval_ms=20, **about):
     return make_recording(index * interval_ms, yaw, pitch, (index < 14) | (index > 16), label=label, **about)
 
 
+def scanpath(time_ms, seed=0):
+    """Yaw and pitch without noise: a saccade of 40 ms after each fixation of 250 to 450 ms."""
+    rng = np.random.default_rng(seed)
+    count = int(time_ms[-1] / 250) + 2
+    start_ms = np.cumsum(rng.uniform(250, 450, count))
+    targets = rng.uniform([-15, -16], [20, 6], (count + 1, 2))
+    knots_ms = np.stack([start_ms, start_ms + 40], axis=1).ravel()
+    return np.array([np.interp(time_ms, knots_ms, angle.repeat(2)[1:-1]) for angle in targets.T])
+
+
 def _ray(recording):
     yaw, pitch = np.radians(recording.yaw_deg), np.radians(recording.pitch_deg)
     return np.cos(pitch) * np.sin(yaw), np.sin(pitch), np.cos(pitch) * np.cos(yaw)
