@@ -3,88 +3,47 @@
 import json
 import os
 import pkgutil
-import re
 import shlex
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Callable, Collection, Mapping
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from fnmatch import fnmatchcase
+from functools import partial
 from pathlib import Path, PurePosixPath
-from typing import Any, Literal
+from typing import Any, Literal, Self, TypeVar
 
-from pydantic import Field, SerializeAsAny, field_validator
+from pydantic import Field, SerializeAsAny, field_validator, model_validator
 
-from gazebench.data import readers
+from gazebench.data import folder, readers
+from gazebench.data.activities import ActivitySettings, Pattern, picked
+from gazebench.data.corpus import Corpus
+from gazebench.data.reader import Generator, Reader
+from gazebench.data.readers.files import file_size, is_file
 from gazebench.data.recording import Recording
 from gazebench.data.repeats import repeats_note, without_repeats
 from gazebench.data.screening import Unusable, find_copies, screen
 from gazebench.data.shift import add_noise, resample, rotate
 from gazebench.errors import ConfigError, DataError, MissingDataset
-from gazebench.settings import Settings, build, locate, preset, suggest, take
+from gazebench.settings import build, locate, preset, suggest, take
+
+__all__ = ["Corpus", "Dataset", "Generator", "Reader"]
 
 # Each thread holds one file's columns in memory, so large files are read one at a time.
 MAX_THREADS, LARGE_FILE_BYTES = 4, 64 * 2**20
 MAX_LISTED = 3
+SAME_RATE_RATIO = 1.2
+T = TypeVar("T")
 
 
-class Reader(Settings):
-    """Subclass this for a new format, with `find` and `read`. Its fields are settings of the dataset."""
-
-    def find(self, root: Path) -> list[Path]:
-        """One path under `root` for each recording."""
-        raise NotImplementedError
-
-    def read(self, path: Path) -> Recording:
-        """Raise `DataError` with the cause; the dataset adds the file's name and sets the id.
-
-        Called from several threads at once.
-        """
-        raise NotImplementedError
-
-    def stem(self, path: Path) -> Path:
-        """`path` without the parts that every recording has. Relative to the root, it is the id."""
-        return path if path.is_dir() else path.with_name(path.name.removesuffix(".gz")).with_suffix("")
-
-    def recognises(self, root: Path) -> bool:
-        """Whether to recommend this reader for `root`."""
-        return bool(self.find(root))
-
-    def notes(self, recordings: list[Recording]) -> list[str]:
-        """What a reader of the results must know about these recordings."""
-        return []
-
-
-class Generator(Reader):
-    """A source of simulated recordings, which needs no folder."""
-
-    def generate(self) -> list[Recording]:
-        raise NotImplementedError
-
-
-@dataclass(frozen=True, eq=False)
-class Corpus:
-    """A dataset in memory. Recordings have distinct ids and are sorted by them."""
-
-    name: str
-    recordings: list[Recording]
-    left_out: dict[str, str]  # recording id to the reason
-    simulated: bool = False
-    upsampled: bool = False  # so that a sample already holds part of the next real one
-    notes: tuple[str, ...] = ()  # what a reader of the results must know about this dataset
-    activity_window_s: float | None = None  # the length of the windows in which to tell activities apart
-    citation: str = ""  # BibTeX
-
-
-class Dataset(Settings):
+class Dataset(ActivitySettings):
     name: str
     reader: SerializeAsAny[Reader]
     root: Path | None = None
     exclude: tuple[str, ...] = ()
-    participant_pattern: str | None = None  # a regular expression that picks the person out of an id
+    participant_pattern: Pattern | None = None  # picks the person out of an id
     access: str = ""  # how to get the files
     citation: str = ""  # BibTeX
-    activity_window_s: float | None = Field(None, gt=0)
     split: Literal["test", "all"] = "test"  # what is scored when this is the target
     drop_repeats: bool = True  # rows that a logger wrote again before the tracker's next sample
     tracker_hz: float | None = Field(None, ge=5, le=2000)  # helps `drop_repeats`
@@ -92,19 +51,22 @@ class Dataset(Settings):
     noise_deg: float = Field(0, ge=0, le=45)
     rotate_deg: float = Field(0, ge=-180, le=180)
 
-    @field_validator("exclude", mode="before")
+    @field_validator("exclude", "activities", mode="before")
     @classmethod
     def _one_or_many(cls, value: Any) -> Any:
-        return [value] if isinstance(value, str) else value
+        return [value] if isinstance(value, str | int) else value
 
-    @field_validator("participant_pattern")
-    @classmethod
-    def _compiles(cls, value: str | None) -> str | None:
-        try:
-            re.compile(value or "")
-        except re.error as error:
-            raise ValueError(f"not a regular expression: {error}") from None
-        return value
+    @model_validator(mode="after")
+    def _one_source_of_activities(self) -> Self:
+        given = dict(self) | dict(self.reader)
+        sources = [
+            name for name in ("activity_column", "activity_pattern", "activity_spans") if given.get(name)
+        ]
+        if len(sources) > 1:
+            raise ValueError(f"{' and '.join(sources)} exclude each other. Set one to null.")
+        if self.activity_clock and not self.activity_spans:
+            raise ValueError("activity_clock needs activity_spans")
+        return self
 
     @classmethod
     def from_config(cls, config: Mapping[str, Any], where: str = "dataset") -> "Dataset":
@@ -116,8 +78,9 @@ class Dataset(Settings):
 
     def check(self, where: str = "dataset") -> None:
         """Raise `MissingDataset` if there is nothing to load. Reads no recording."""
+        self._spans_table(where)
         if not isinstance(self.reader, Generator):
-            self._files(where)
+            self._included_files(self._files(where), where)
 
     def load(self, where: str = "dataset") -> Corpus:
         """`where` is the name that the user knows this dataset's settings by, for messages."""
@@ -125,22 +88,28 @@ class Dataset(Settings):
         if isinstance(self.reader, Generator):
             made = {recording.id: recording for recording in self.reader.generate()}
             found = {id: made[id] for id in self._included({id: id for id in made}, where)}
+            ids, notes = set(made), []
         else:
-            found, left_out = self._read(where)
+            files = self._files(where)
+            found, left_out, ids = self._read(files, where)
             left_out |= find_copies(found)
-        upsampled = any((self.resample_hz or 0) * one.interval_ms > 1050 for one in found.values())
-        # Popping frees each original as soon as its changed copy exists.
-        recordings = [self._finish(found.pop(id), where) for id in sorted(found) if id not in left_out]
+            notes = self._unread_note(files, where)
+        recordings = [found.pop(id) for id in sorted(found) if id not in left_out]
         if not recordings:
             reasons = _listed([f"{id}: {reason}" for id, reason in left_out.items()])
             raise DataError(f"{where}={self.name} has no usable recording in {self.root}:\n{reasons}")
+        upsampled = any((self.resample_hz or 0) * recording.interval_ms > 1050 for recording in recordings)
+        recordings, activity_notes = self.label(recordings, self._spans_table(where), sorted(ids), where)
+        for index in range(len(recordings)):  # in place, which frees each original once it is changed
+            recordings[index] = self._finish(recordings[index], where)
+        notes += [*activity_notes, *repeats_note(recordings), *_rates_note(recordings)]
         return Corpus(
             name=self.name,
             recordings=recordings,
             left_out=dict(sorted(left_out.items())),
             simulated=isinstance(self.reader, Generator),
             upsampled=upsampled,
-            notes=(*self.reader.notes(recordings), *repeats_note(recordings)),
+            notes=(*self.reader.notes(recordings), *notes),
             activity_window_s=self.activity_window_s,
             citation=self.citation,
         )
@@ -148,15 +117,26 @@ class Dataset(Settings):
     def _root(self, where: str) -> Path:
         if self.root is None:
             raise MissingDataset(f"{where}={self.name} needs a folder: set {where}.root.")
-        # Not resolved: a link's own name may be the recording's.
-        return Path(os.path.normpath(self.root.expanduser().absolute()))
+        return _absolute(self.root)
+
+    def _spans_table(self, where: str) -> Path | None:
+        if self.activity_spans is None:
+            return None
+        places = [_absolute(self.activity_spans)]
+        if self.root:
+            places.append(_absolute(self.root) / self.activity_spans)
+        if table := next(filter(is_file, places), None):
+            return table
+        raise ConfigError(
+            f"{where}.activity_spans: there is no file {' or '.join(map(str, dict.fromkeys(places)))}."
+        )
 
     def _files(self, where: str) -> dict[str, Path]:
-        """Each recording's file by id, less the excluded ones."""
-        root = self._root(where)
+        """The reader's files by id."""
+        root, table = self._root(where), self._spans_table(where)
         try:
             exists = root.exists()
-            paths = self.reader.find(root) if exists else []
+            paths = [path for path in self.reader.find(root) if path != table] if exists else []
         except OSError as error:
             raise DataError(f"{where}.root: cannot search {error.filename}: {error.strerror}") from None
         if not paths:
@@ -169,28 +149,19 @@ class Dataset(Settings):
                 "To try simulated data, which needs no download: python -m gazebench",
             ]
             raise MissingDataset("\n".join(filter(None, lines)))
-        stems = [_relative(self.reader.stem(path), root) for path in paths]
-        uses = Counter(stems)
-        files = {
-            stem if uses[stem] == 1 else _relative(path, root): path
-            for stem, path in zip(stems, paths, strict=True)
-        }
-        names = {id: _relative(path, root) for id, path in files.items()}
-        return {id: files[id] for id in self._included(names, where)}
+        return folder.by_id(paths, root, self.reader.stem)
 
-    def _included(self, names: dict[str, str], where: str) -> list[str]:
-        """The sorted ids that `exclude` leaves. A pattern matches an id, its file or a folder above that."""
+    def _included_files(self, files: dict[str, Path], where: str) -> list[str]:
+        names = {id: folder.relative(path, self._root(where)) for id, path in files.items()}
+        # A pattern that goes on past a file's name may match a recording in it, which shows only on reading.
+        later = [pattern for pattern in self.exclude if _goes_past_a_file(pattern, files)]
+        return self._included(names, where, later)
+
+    def _included(self, names: dict[str, str], where: str, optional: Collection[str] = ()) -> list[str]:
+        """The sorted ids that `exclude` leaves. Each of its patterns must match, unless it is `optional`."""
         kept = set(names)
-        if self.exclude:
-            known_as = {
-                id: [id, name, *map(str, PurePosixPath(name).parents[:-1])] for id, name in names.items()
-            }
         for pattern in self.exclude:
-            # An exact name comes first, since names may hold glob characters.
-            hits = {id for id, aliases in known_as.items() if pattern.rstrip("/") in aliases} or {
-                id for id, aliases in known_as.items() if any(fnmatchcase(a, pattern) for a in aliases)
-            }
-            if not hits:
+            if not (hits := folder.matching(pattern, names)) and pattern not in optional:
                 raise ConfigError(
                     f"{where}.exclude: {pattern!r} matches no recording. Ids look like {min(names)!r}."
                     + suggest(pattern, names)
@@ -200,37 +171,69 @@ class Dataset(Settings):
             raise ConfigError(f"{where}.exclude leaves no recording.")
         return sorted(kept)
 
-    def _read(self, where: str) -> tuple[dict[str, Recording], dict[str, str]]:
-        files = self._files(where)
-
-        def attempt(id: str) -> Recording | str | Unusable:
-            try:
-                recording = screen(replace(self.reader.read(files[id]), id=id))
-                return without_repeats(recording, self.tracker_hz) if self.drop_repeats else recording
-            except Unusable as reason:
-                return Unusable(str(reason))  # without the traceback, which holds the file's columns
-            except (DataError, OSError) as error:
-                return str(error)
-            except Exception as error:
-                error.add_note(f"While reading {files[id]}")
-                raise
-
-        large = any(path.is_file() and path.stat().st_size > LARGE_FILE_BYTES for path in files.values())
+    def _read(
+        self, files: dict[str, Path], where: str
+    ) -> tuple[dict[str, Recording], dict[str, str], set[str]]:
+        """The recordings by id, why others are left out, and all ids, the excluded ones too."""
+        included = self._included_files(files, where)
+        large = any(is_file(files[id]) and file_size(files[id]) > LARGE_FILE_BYTES for id in included)
+        names = {id: folder.relative(path, self._root(where)) for id, path in files.items()}
+        results: dict[str, Recording | DataError | None] = {}
+        paths = {}
         with ThreadPoolExecutor(1 if large else min(MAX_THREADS, os.cpu_count() or 1)) as pool:
-            results = dict(zip(files, pool.map(attempt, files), strict=True))
-        if failed := {id: cause for id, cause in results.items() if isinstance(cause, str)}:
-            raise DataError(self._unreadable(failed, files, where))
-        return (
-            {id: result for id, result in results.items() if isinstance(result, Recording)},
-            {id: str(result) for id, result in results.items() if isinstance(result, Unusable)},
-        )
+            read = pool.map(self._read_file, included, [files[id] for id in included])
+            for file_id, parts in zip(included, read, strict=True):
+                if clash := parts.keys() & (results.keys() | files.keys() - {file_id}):
+                    raise DataError(
+                        f"{where}={self.name}: two recordings have the id {min(clash)!r}. Rename a file."
+                    )
+                results |= parts
+                paths |= dict.fromkeys(parts, files[file_id])
+                names |= dict.fromkeys(parts, names[file_id])
+        self._included(names, where)  # now that every id is known, each pattern must match one
+        left_out = {id: str(result) for id, result in results.items() if isinstance(result, Unusable)}
+        errors = {id: str(result) for id, result in results.items() if isinstance(result, DataError)}
+        if failed := {id: cause for id, cause in errors.items() if id not in left_out}:
+            raise DataError(self._unreadable(failed, paths, where))
+        found = {id: result for id, result in results.items() if isinstance(result, Recording)}
+        return found, left_out, set(names)
+
+    def _read_file(self, file_id: str, path: Path) -> dict[str, Recording | DataError | None]:
+        """By id, each recording in the file, or what is wrong with it, or None if it is excluded."""
+        parts = _attempt(partial(self.reader.parts, path), path)
+        if isinstance(parts, DataError):
+            return {file_id: parts}
+        makers = {f"{file_id}/{name}" if name else file_id: make for name, make in parts.items()}
+        inner = {id: id for id in makers if id != file_id}
+        excluded = {id for pattern in self.exclude for id in folder.matching(pattern, inner)}
+
+        def make(id: str) -> Recording:
+            recording = screen(replace(makers[id](), id=id))
+            return without_repeats(recording, self.tracker_hz) if self.drop_repeats else recording
+
+        return {id: None if id in excluded else _attempt(partial(make, id), path) for id in makers}
+
+    def _unread_note(self, files: dict[str, Path], where: str) -> list[str]:
+        root = self._root(where)
+        owned = [*files.values(), *map(self.reader.stem, files.values())]
+        others = folder.other_files(root, [*owned, *filter(None, [self._spans_table(where)])])
+        if self.citation:  # a published dataset comes with code and figures, in folders of their own
+            beside = {path.parent for path in files.values()}
+            others = [path for path in others if path.parent in beside]
+        names = {folder.relative(path, root): path for path in others}
+        for pattern in self.exclude:
+            for name in folder.matching(pattern, {name: name for name in names}):
+                del names[name]
+        return folder.unread_note(list(names.values()))
 
     def _unreadable(self, causes: dict[str, str], files: dict[str, Path], where: str) -> str:
         patterns = json.dumps([*self.exclude, *causes], ensure_ascii=False, separators=(",", ":"))
         advice = f"To go on without them, add: {shlex.quote(f'{where}.exclude={patterns}')}"
         if len(causes) == len(files):
-            advice = self._other_format(where) or f"{where}.exclude skips files, but none would be left."
-        lines = _listed([f"{files[id]}: {cause}" for id, cause in causes.items()])
+            advice = self._other_format(where) or f"{where}.exclude skips them, but none would be left."
+        uses = Counter(files.values())
+        places = {id: f"{path} ({id})" if uses[path] > 1 else path for id, path in files.items()}
+        lines = _listed([f"{places[id]}: {cause}" for id, cause in causes.items()])
         return f"{where}={self.name}: cannot read {len(causes)} of {len(files)} files.\n{lines}\n{advice}"
 
     def _other_format(self, where: str) -> str:
@@ -251,9 +254,7 @@ class Dataset(Settings):
 
     def _finish(self, recording: Recording, where: str) -> Recording:
         if self.participant_pattern:
-            match = re.search(self.participant_pattern, recording.id)
-            person = match and match[min(1, match.re.groups)]
-            if not person:
+            if not (person := picked(self.participant_pattern, recording.id)):
                 raise ConfigError(f"{where}.participant_pattern finds no participant in {recording.id!r}.")
             recording = replace(recording, participant=person)
         if self.resample_hz:
@@ -265,10 +266,37 @@ class Dataset(Settings):
         return recording
 
 
-def _relative(path: Path, root: Path) -> str:
-    """A root that is one recording, or lies inside one, leaves only that recording's name."""
-    name = path.relative_to(root).as_posix() if root in path.parents else path.name
-    return os.fsencode(name).decode(errors="backslashreplace")  # a name that is not text could not be saved
+def _absolute(path: Path) -> Path:
+    """Not resolved, since a link's own name may be the recording's."""
+    return Path(os.path.normpath(path.expanduser().absolute()))
+
+
+def _goes_past_a_file(pattern: str, ids: Collection[str]) -> bool:
+    starts = [str(start) for start in PurePosixPath(pattern).parents[:-1]]
+    return any(start == id or fnmatchcase(id, start) for start in starts for id in ids)
+
+
+def _attempt(read: Callable[[], T], path: Path) -> T | DataError:
+    """An error comes back without its traceback, which holds the file's columns."""
+    try:
+        return read()
+    except Unusable as reason:
+        return Unusable(str(reason))
+    except (DataError, OSError) as error:
+        return DataError(str(error))
+    except Exception as error:
+        error.add_note(f"While reading {path}")
+        raise
+
+
+def _rates_note(recordings: list[Recording]) -> list[str]:
+    rates_hz = [1000 / recording.interval_ms for recording in recordings if recording.interval_ms]
+    if not rates_hz or max(rates_hz) <= SAME_RATE_RATIO * min(rates_hz):
+        return []
+    return [
+        f"Its recordings differ in rate, from {min(rates_hz):.0f} to {max(rates_hz):.0f} Hz, and events "
+        "depend on the rate. resample_hz gives them one."
+    ]
 
 
 def _listed(lines: list[str]) -> str:

@@ -15,13 +15,26 @@ def angles_to_ray(yaw_deg: np.ndarray, pitch_deg: np.ndarray) -> np.ndarray:
     return np.stack([level * np.sin(yaw), np.sin(pitch), level * np.cos(yaw)], axis=-1)
 
 
+def pixels_to_rays(
+    x_px: np.ndarray, y_px: np.ndarray, size_px: tuple[float, float], fov_deg: float
+) -> np.ndarray:
+    """Rays of shape (3, n) through a pinhole camera with square pixels, y down and `fov_deg` across."""
+    width, height = size_px
+    focal_px = width / 2 / np.tan(np.radians(fov_deg) / 2)
+    return np.stack([x_px - width / 2, height / 2 - y_px, np.full(len(x_px), focal_px)])
+
+
 def pixels_to_angles(
     x_px: np.ndarray, y_px: np.ndarray, size_px: tuple[float, float], fov_deg: float
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Through a pinhole camera with square pixels and y pointing down; `fov_deg` is across the frame."""
-    width, height = size_px
-    focal_px = width / 2 / np.tan(np.radians(fov_deg) / 2)
-    return ray_to_angles(x_px - width / 2, height / 2 - y_px, np.full(len(x_px), focal_px))
+    return ray_to_angles(*pixels_to_rays(x_px, y_px, size_px, fov_deg))
+
+
+def seen_from_head(rays: np.ndarray, head: np.ndarray) -> np.ndarray:
+    """Rays of the world's frame, shape (3, n), in the frame of a head with unit quaternions (x, y, z, w)."""
+    axis, w = -head[:3], head[3]
+    twice = 2 * np.cross(axis, rays, axis=0)
+    return rays + w * twice + np.cross(axis, twice, axis=0)
 
 
 def great_circle_deg(

@@ -1,7 +1,7 @@
 """One recording, in the form that every reader produces."""
 
 import hashlib
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from itertools import pairwise
 from typing import Any, NamedTuple
@@ -13,6 +13,7 @@ from gazebench.errors import DataError
 
 FIXATION, SACCADE, UNLABELLED = 0, 1, -1
 EVENT_NAMES = ("fixation", "saccade")
+UNNAMED = "recording"  # the id of a recording that was given none
 MIN_GAP_MS = 75.0
 GAP_INTERVALS = 2.5
 SLACK_MS = 1e-6  # keeps a time that falls on a limit from turning on how it was rounded
@@ -150,6 +151,11 @@ class Recording:
         runs = map(Span, time_ms[first].tolist(), end_ms.tolist(), labels[first].tolist())
         return self.with_spans(name, (span for span in runs if span.label))
 
+    def relabelled(self, name: str, labels: Mapping[str, str]) -> "Recording":
+        """With each span's label looked up in `labels`. A span whose label becomes "" is dropped."""
+        spans = (span._replace(label=labels[span.label]) for span in self.spans.get(name, ()))
+        return self.with_spans(name, (span for span in spans if span.label))
+
     def with_reading(self, flags: ArrayLike) -> "Recording":
         """`with_labels` for READING, from 1, 0 or UNLABELLED."""
         flags = np.asarray(flags)
@@ -162,7 +168,7 @@ def make_recording(
     pitch_deg: ArrayLike,
     valid: ArrayLike | None = None,
     *,
-    id: str = "recording",
+    id: str = UNNAMED,
     ns_per_tick: int = 1_000_000,
     label: ArrayLike | None = None,
     frame: ArrayLike | None = None,

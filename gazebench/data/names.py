@@ -1,0 +1,26 @@
+"""Names that people type, such as a participant's or an activity's, and when two of them are the same."""
+
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Iterable
+
+MISSING = ("", "na", "n/a", "#n/a", "<na>", "nan", "nat", "-nan", "-nan(ind)", "null", "none", "-", ".")
+
+
+def name_key(name: object) -> str:
+    """Equal for names that differ only in case, spacing or leading zeros; "" for a mark such as NA."""
+    text = " ".join(unicodedata.normalize("NFKC", str(name)).casefold().split())
+    if text in MISSING:
+        return ""
+    whole_number = re.fullmatch(r"(-?\d+)[.,]0+", text)  # as a column of floats spells it
+    return re.sub(r"(?<![\d.])0+(?=\d)", "", whole_number[1] if whole_number else text)
+
+
+def one_spelling(names: Iterable[str]) -> dict[str, str]:
+    """For each name, the most common way to write it among `names`, or "" if it is missing."""
+    counts = Counter(names)
+    chosen = {"": ""}
+    for name in sorted(counts, key=lambda name: (-counts[name], name)):
+        chosen.setdefault(name_key(name), " ".join(name.split()))
+    return {name: chosen[name_key(name)] for name in counts}
