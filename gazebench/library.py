@@ -25,7 +25,7 @@ def read(dataset: str, root: str | Path | None = None, **settings: Any) -> list[
 
 
 def detect_events(recording: Any, interface: str = "ivt", **settings: Any) -> Events:
-    return interface_from_config(preset("event_interface", interface) | settings).detect(
+    return interface_from_config(preset("event_interface", interface) | settings).events_of(
         as_recording(recording)
     )
 

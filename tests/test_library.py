@@ -64,7 +64,7 @@ def test_a_plug_in_can_be_checked_saved_and_loaded(monkeypatch, tmp_path):
     ("edit", "message"),
     [
         (lambda text: text[:-20], "does not open as a tokenizer"),
-        (lambda text: text.replace('"format_version": 1', '"format_version": 99'), "needs a later gazebench"),
+        (lambda text: text.replace('"format_version": 2', '"format_version": 99'), "needs a later gazebench"),
         (lambda text: text.replace("gazebench.tokenizers.fitted.KMeans", "this.Zen"), "this.Zen is unknown"),
         (lambda text: text.replace('"k": 4', '"k": 3'), "centres"),
         (lambda text: json.dumps([]), "does not open as a tokenizer"),

@@ -1,6 +1,7 @@
 name: ivt
 detector: gazebench.events.IVT
-threshold_deg_s: null  # null adapts to each recording: median + mad_factor x 1.4826 x MAD
+threshold_deg_s: null  # null adapts to the speeds: median + mad_factor x 1.4826 x MAD
+adapt_to: recording  # all its speeds, as the paper does; or past, those so far, which is what live use gets
 min_threshold_deg_s: 20
 mad_factor: 3
 

@@ -19,7 +19,7 @@ class FrameSpan(EventInterface):
         )
         starts = run_starts(trace, frame)
         kind = np.full(len(starts), FIXATION)
-        return events_from_runs(recording, trace, starts, kind, sequence_per_segment=True)
+        return events_from_runs(recording, trace, starts, kind, sequence_per_segment=True, interface=self)
 
 
 class Tick(EventInterface):
@@ -32,7 +32,9 @@ class Tick(EventInterface):
         chosen = self._choose(trace)
         kept = Trace(*(values[chosen] for values in trace))
         kind = np.full(len(chosen), FIXATION)
-        return events_from_runs(recording, kept, np.arange(len(chosen)), kind, known_at_ms=kept.time_ms)
+        return events_from_runs(
+            recording, kept, np.arange(len(chosen)), kind, known_at_ms=kept.time_ms, interface=self
+        )
 
     def _choose(self, trace: Trace) -> np.ndarray:
         return run_starts(trace, ticks(trace.time_ms, self.period_ms))

@@ -1,7 +1,8 @@
 """Events, and the step from runs of samples to events that all interfaces share."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 
@@ -20,10 +21,13 @@ class Events:
     time_ms: np.ndarray  # means over the valid samples
     yaw_deg: np.ndarray
     pitch_deg: np.ndarray
-    known_at_ms: np.ndarray  # when a live system could emit the event; never decreases
+    # When a live system could emit the event; never decreases. If the interface looks at the whole
+    # recording, that is its end.
+    known_at_ms: np.ndarray
     segment: np.ndarray
     sequence: np.ndarray  # models see no context across sequences
     threshold_deg_s: float | None = None
+    interface: "EventInterface | None" = None  # what found them
 
     def __len__(self) -> int:
         return len(self.kind)
@@ -49,6 +53,14 @@ class EventInterface(Settings):
 
     def detect(self, recording: Recording) -> Events:
         raise NotImplementedError
+
+    def events_of(self, recording: Recording) -> Events:
+        """What `detect` finds, marked as this interface's even if `detect` does not say so."""
+        return replace(self.detect(recording), interface=self)
+
+    def causal(self) -> Self:
+        """This interface with nothing that looks at the whole recording: itself, if it has nothing."""
+        return self
 
 
 def run_starts(trace: Trace, key: np.ndarray) -> np.ndarray:
@@ -84,6 +96,7 @@ def events_from_runs(
     known_at_ms: np.ndarray | None = None,
     sequence_per_segment: bool = False,
     threshold_deg_s: float | None = None,
+    interface: EventInterface | None = None,
 ) -> Events:
     """One event per run of the trace. Runs of a negative `kind` are left out.
 
@@ -111,4 +124,5 @@ def events_from_runs(
         segment=segment,
         sequence=segment if sequence_per_segment else np.zeros_like(segment),
         threshold_deg_s=threshold_deg_s,
+        interface=interface,
     )

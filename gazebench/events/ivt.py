@@ -1,5 +1,7 @@
 """Velocity-threshold identification (I-VT)."""
 
+from typing import Literal, Self
+
 import numpy as np
 from pydantic import Field
 
@@ -13,15 +15,15 @@ from gazebench.events.core import (
     seen_at_ms,
     segment_bounds,
 )
+from gazebench.events.threshold import RunningThreshold, whole_threshold
 from gazebench.events.velocity import smooth_velocity, step_speed
-
-MAD_TO_SIGMA = 1.4826
 
 
 class IVT(EventInterface):
     """Samples faster than a threshold are saccades, and the rest fixations."""
 
-    threshold_deg_s: float | None = Field(None, gt=0)  # None adapts to each recording
+    threshold_deg_s: float | None = Field(None, gt=0)  # None adapts to the speeds
+    adapt_to: Literal["recording", "past"] = "recording"  # all of them, as the paper does, or those so far
     min_threshold_deg_s: float = Field(20, ge=0)
     mad_factor: float = Field(3, ge=0)
 
@@ -33,31 +35,53 @@ class IVT(EventInterface):
     peak_factor: float = Field(1.5, ge=1)
     max_turn_deg: float = Field(45, gt=0, le=180)
 
+    def causal(self) -> Self:
+        return self.model_copy(update={"adapt_to": "past"}) if self._looks_ahead else self
+
+    @property
+    def _looks_ahead(self) -> bool:
+        return self.threshold_deg_s is None and self.adapt_to == "recording"
+
     def detect(self, recording: Recording) -> Events:
         trace = recording.trace()
         if 0 < recording.interval_ms < self.high_rate_below_ms - SLACK_MS:
-            return self._detect_high_rate(recording, trace)
-        speed = step_speed(trace)
-        threshold = self._threshold(speed)
-        fast = speed > threshold
-        starts = run_starts(trace, fast)
-        kind = np.where(fast[starts], SACCADE, FIXATION)
-        return events_from_runs(recording, trace, starts, kind, threshold_deg_s=threshold)
+            side = max(1, round(self.smoothing_ms / 2 / recording.interval_ms))
+            speed, heading_deg = smooth_velocity(trace, side)
+            thresholds, last_threshold = self._thresholds(speed)
+            starts, kind, needed = self._high_rate_runs(trace, speed, heading_deg, thresholds, side)
+        else:
+            speed = step_speed(trace)
+            thresholds, last_threshold = self._thresholds(speed)
+            fast = speed > thresholds
+            starts = run_starts(trace, fast)
+            kind, needed = np.where(fast[starts], SACCADE, FIXATION), run_ends(trace, starts) + 1
+        known_at_ms = seen_at_ms(recording, trace, needed, trace.segment[starts])
+        if self._looks_ahead:
+            known_at_ms = np.maximum(known_at_ms, trace.time_ms[-1:] + recording.gap_ms)
+        return events_from_runs(
+            recording,
+            trace,
+            starts,
+            kind,
+            known_at_ms=known_at_ms,
+            threshold_deg_s=last_threshold,
+            interface=self,
+        )
 
-    def _threshold(self, speed_deg_s: np.ndarray) -> float:
-        if self.threshold_deg_s is not None:
-            return self.threshold_deg_s
-        measured = speed_deg_s[~np.isnan(speed_deg_s)]
-        if not len(measured):
-            return self.min_threshold_deg_s
-        median = np.median(measured)
-        sigma = MAD_TO_SIGMA * np.median(np.abs(measured - median))
-        return max(self.min_threshold_deg_s, float(median + self.mad_factor * sigma))
+    def _thresholds(self, speed_deg_s: np.ndarray) -> tuple[np.ndarray, float]:
+        """The threshold for each speed, and the one that holds at the end."""
+        if self.threshold_deg_s is None and self.adapt_to == "past":
+            running = RunningThreshold(self.mad_factor, self.min_threshold_deg_s)
+            return running.push(speed_deg_s), running.value_deg_s
+        fixed = self.threshold_deg_s or whole_threshold(
+            speed_deg_s, self.mad_factor, self.min_threshold_deg_s
+        )
+        return np.full(len(speed_deg_s), fixed), fixed
 
-    def _detect_high_rate(self, recording: Recording, trace: Trace) -> Events:
-        side = max(1, round(self.smoothing_ms / 2 / recording.interval_ms))
-        speed, heading_deg = smooth_velocity(trace, side)
-        threshold = self._threshold(speed)
+    def _high_rate_runs(
+        self, trace: Trace, speed: np.ndarray, heading_deg: np.ndarray, threshold: np.ndarray, side: int
+    ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The first sample of each run, its kind, and the last sample that is needed to know it."""
         saccade, confirmed = self._saccades(trace, speed, heading_deg, threshold)
         starts = run_starts(trace, saccade)
         ends = run_ends(trace, starts)
@@ -77,13 +101,10 @@ class IVT(EventInterface):
         needed = np.where(kind == SACCADE, np.maximum(needed, lasted), needed)
         kind[opens | closes | np.roll(opens, -1) | np.roll(closes & (ends < last), 1)] = UNLABELLED
 
-        known_at_ms = seen_at_ms(recording, trace, needed, trace.segment[starts])
-        return events_from_runs(
-            recording, trace, starts, kind, known_at_ms=known_at_ms, threshold_deg_s=threshold
-        )
+        return starts, kind, needed
 
     def _saccades(
-        self, trace: Trace, speed_deg_s: np.ndarray, heading_deg: np.ndarray, threshold_deg_s: float
+        self, trace: Trace, speed_deg_s: np.ndarray, heading_deg: np.ndarray, threshold_deg_s: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray]:
         """A mask of saccade samples, and the samples by which a run has been long and fast enough for one."""
         fast = speed_deg_s > threshold_deg_s

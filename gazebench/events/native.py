@@ -15,4 +15,4 @@ class Native(EventInterface):
         trace = recording.trace()
         label = recording.label[trace.row]
         starts = run_starts(trace, label)
-        return events_from_runs(recording, trace, starts, label[starts])
+        return events_from_runs(recording, trace, starts, label[starts], interface=self)

@@ -5,11 +5,13 @@ from gazebench.tokenizers.features import Feature, Measured, Motion
 from gazebench.tokenizers.fitted import Fitted
 from gazebench.tokenizers.quantizers import Quantizer
 from gazebench.tokenizers.saved import load_tokenizer
+from gazebench.tokenizers.times import Clock, recording_times
 from gazebench.tokenizers.tokenizer import Tokenizer
 from gazebench.tokenizers.tokens import Sequences, Tokens
 
 __all__ = [
     "Channel",
+    "Clock",
     "Feature",
     "Fitted",
     "Measured",
@@ -20,4 +22,5 @@ __all__ = [
     "Tokenizer",
     "Tokens",
     "load_tokenizer",
+    "recording_times",
 ]

@@ -14,7 +14,10 @@ from gazebench.events.clocked import ticks
 from gazebench.settings import Settings, build, locate, take
 from gazebench.tokenizers.features import Feature, Motion, Nothing
 from gazebench.tokenizers.fitted import Fitted, Standardised
-from gazebench.tokenizers.quantizers import Bounded, OneBin, Quantizer
+from gazebench.tokenizers.quantizers import Bounded, Grid, OneBin, Quantizer
+
+# The paper's 24 x 18 cells are 5 degrees wide. Bins that are finer near zero keep to the feature's span.
+MOTION_GRID_RANGE_DEG = (60, 45)
 
 
 class Status(IntEnum):
@@ -49,7 +52,7 @@ class Channel(Settings):
         own = take(rest, cls)
         feature = locate(own.get("feature"), Feature, f"{where}.feature")
         quantizer = locate(own.get("quantizer"), Quantizer, f"{where}.quantizer")
-        for name, span in (("range_deg", feature.span_deg), ("radius_deg", max(feature.span_deg))):
+        for name, span in _default_ranges(feature, quantizer).items():
             if name in quantizer.model_fields and rest.get(name) is None:
                 rest[name] = span
         own["feature"] = build(feature, take(rest, feature), where)
@@ -87,7 +90,9 @@ class Channel(Settings):
     def fit(self, events: Sequence[Events], seed: int) -> Self:
         if not isinstance(self.quantizer, Fitted):
             return self
-        values = np.concatenate([np.empty((0, 2)), *(self.feature.measure(one).values_deg for one in events)])
+        values = np.concatenate(
+            [np.empty((0, 2)), *(self.feature.measure(found).values_deg for found in events)]
+        )
         values = values[self._is_quantized(self._status(values))]
         if not len(values):
             raise DataError("The training recordings hold no values to fit the tokenizer on.")
@@ -130,3 +135,9 @@ class Channel(Settings):
 
     def _is_quantized(self, status: np.ndarray) -> np.ndarray:
         return status < (Status.NO_MOTION if self.has_zero else Status.NO_TARGET)
+
+
+def _default_ranges(feature: type[Feature], quantizer: type[Quantizer]) -> dict[str, Any]:
+    if quantizer is Grid and issubclass(feature, Motion) and feature.span_deg == Motion.span_deg:
+        return {"range_deg": MOTION_GRID_RANGE_DEG}
+    return {"range_deg": feature.span_deg, "radius_deg": max(feature.span_deg)}

@@ -8,7 +8,6 @@ import numpy as np
 
 from gazebench.data.recording import Recording, make_recording
 from gazebench.errors import GazebenchError
-from gazebench.events import IVT
 from gazebench.tokenizers.saved import from_json, to_json
 from gazebench.tokenizers.tokenizer import Tokenizer
 from gazebench.tokenizers.tokens import Tokens
@@ -23,9 +22,6 @@ class ContractError(GazebenchError, AssertionError):
 
 def check_tokenizer(tokenizer: Tokenizer, seeds: Iterable[int] = range(8)) -> None:
     """Raise `ContractError`, naming the rule and the seed, unless all rules hold on generated recordings."""
-    if isinstance(interface := tokenizer.interface, IVT) and interface.threshold_deg_s is None:
-        # The adaptive threshold looks at the whole recording, and is exempt.
-        tokenizer = replace(tokenizer, interface=interface.model_copy(update={"threshold_deg_s": 40.0}))
     training = [_recording(np.random.default_rng(seed), 30, 4000) for seed in range(2)]
     fitted = tokenizer.fit(training)
     saved = json.dumps(to_json(fitted))
@@ -35,7 +31,7 @@ def check_tokenizer(tokenizer: Tokenizer, seeds: Iterable[int] = range(8)) -> No
     for seed in seeds:
         rng = np.random.default_rng([seed, 1])
         recording = _recording(rng, RATES_HZ[seed % len(RATES_HZ)], 500)
-        tokens = fitted.encode(recording)
+        tokens = fitted.encode(recording).causal()
         rules = {
             "ids must lie in the vocabulary, and continuous values be finite": _in_range(fitted, tokens),
             "known_at must never decrease, nor come before the event ends": _in_order(tokens),
@@ -45,7 +41,7 @@ def check_tokenizer(tokenizer: Tokenizer, seeds: Iterable[int] = range(8)) -> No
             "moving one segment must change no token of another": _stays_in_segments(fitted, tokens, rng),
             "a feature that ignores_offset must do so": _ignores_offset(fitted, tokens),
             "a saved tokenizer must give the same tokens": _same(
-                reopened.encode(recording).values, tokens.values
+                reopened.encode(recording).causal().values, tokens.values
             ),
             "encoding must not change what was fitted": json.dumps(to_json(fitted)) == saved,
         }
@@ -90,8 +86,8 @@ def _survives_cuts(tokenizer: Tokenizer, tokens: Tokens, rng: np.random.Generato
     recording = tokens.events.recording
     times_ms = [*rng.permutation(tokens.known_at_ms)[:CUTS], *rng.choice(recording.time_ms, CUTS // 3)]
     for time_ms in times_ms:
-        cut = tokenizer.encode(recording.until(time_ms))
-        known, known_in_cut = tokens.count_known(time_ms, "recording"), cut.count_known(time_ms, "recording")
+        cut = tokenizer.encode(recording.until(time_ms)).causal()
+        known, known_in_cut = (np.sum(found.known_at_ms <= time_ms) for found in (tokens, cut))
         if not (
             _same(cut.values[:known_in_cut], tokens.values[:known])
             and _same(cut.known_at_ms[:known_in_cut], tokens.known_at_ms[:known])
@@ -106,8 +102,10 @@ def _stays_in_segments(tokenizer: Tokenizer, tokens: Tokens, rng: np.random.Gene
     moved = rng.choice(trace.segment)
     yaw_deg = recording.yaw_deg.copy()
     yaw_deg[trace.row[trace.segment == moved]] += 7
-    other = tokenizer.encode(replace(recording, yaw_deg=yaw_deg))
-    return _same(*(one.values[one.events.segment[one.event_index] != moved] for one in (tokens, other)))
+    other = tokenizer.encode(replace(recording, yaw_deg=yaw_deg)).causal()
+    return _same(
+        *(found.values[found.events.segment[found.event_index] != moved] for found in (tokens, other))
+    )
 
 
 def _ignores_offset(tokenizer: Tokenizer, tokens: Tokens) -> bool:

@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 
 from gazebench.atomic import write_text
 from gazebench.errors import StoreError
-from gazebench.events import EventInterface
+from gazebench.events import EventInterface, Tick
 from gazebench.settings import Settings, build, describe, import_path
 from gazebench.tokenizers.channel import Channel
 from gazebench.tokenizers.features import Feature
@@ -14,7 +14,7 @@ from gazebench.tokenizers.quantizers import Quantizer
 from gazebench.tokenizers.tokenizer import Tokenizer
 
 FORMAT = "gazebench.tokenizer"
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 S = TypeVar("S", bound=Settings)
 
 
@@ -24,6 +24,7 @@ def to_json(tokenizer: Tokenizer) -> dict[str, Any]:
         "format_version": FORMAT_VERSION,
         "name": tokenizer.name,
         "fitted": tokenizer.fitted,
+        "own_interface": tokenizer.own_interface,
         "interface": describe(tokenizer.interface),
         "channels": [
             {
@@ -51,7 +52,10 @@ def from_json(saved: dict[str, Any]) -> Tokenizer:
         )
         for one in saved["channels"]
     )
-    return Tokenizer(saved["name"], channels, _part(saved["interface"], EventInterface), saved["fitted"])
+    interface = _part(saved["interface"], EventInterface)
+    # In format 1, only tokenizers on ticks brought their own events.
+    own_interface = saved["own_interface"] if saved["format_version"] > 1 else isinstance(interface, Tick)
+    return Tokenizer(saved["name"], channels, interface, saved["fitted"], own_interface)
 
 
 def save_tokenizer(tokenizer: Tokenizer, path: str | Path) -> None:

@@ -1,7 +1,8 @@
 """Events to tokens, and tokens back to degrees."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -26,6 +27,7 @@ class Tokenizer:
     channels: tuple[Channel, ...]
     interface: EventInterface  # finds the events of a recording that is passed in their place
     fitted: bool = False
+    own_interface: bool = False  # its bins were chosen for these events, so it refuses others
 
     def __post_init__(self) -> None:
         if len(self.channels) > 1 and any(channel.continuous for channel in self.channels):
@@ -41,9 +43,10 @@ class Tokenizer:
         """From `name`, one channel's flat settings, and optionally under `state` a channel to go first."""
         main = dict(config)
         name, state = str(main.pop("name", "custom")), main.pop("state", None)
-        main.pop("events", None)  # the default interface, which the caller has applied
+        own_interface = bool(main.pop("events", None))  # which the caller has made, unless told otherwise
         channels = [Channel.from_config(state, "tokenizer.state")] if state else []
-        return cls(name, (*channels, Channel.from_config(main, "tokenizer")), interface or IVT())
+        channels.append(Channel.from_config(main, "tokenizer"))
+        return cls(name, tuple(channels), interface or IVT(), own_interface=own_interface)
 
     @property
     def continuous(self) -> bool:
@@ -64,20 +67,28 @@ class Tokenizer:
         """One past the last id, so an embedding table needs `vocab_size + 1` rows."""
         return self.vocab_size
 
-    def fit(self, training: Sequence[Any], seed: int = 0) -> "Tokenizer":
-        """A fitted copy, from a list of what `encode` takes."""
-        events = [self._events(one) for one in training] if self.learns else []
-        return replace(self, channels=tuple(one.fit(events, seed) for one in self.channels), fitted=True)
+    def causal(self) -> "Tokenizer":
+        """The same fitted tokenizer with nothing that looks ahead: itself, if it has nothing."""
+        interface = self.interface.causal()
+        return self if interface == self.interface else replace(self, interface=interface)
+
+    def with_interface(self, interface: EventInterface) -> "Tokenizer":
+        """The same fitted tokenizer on other events, unless it brings its own."""
+        if self.own_interface:
+            self._require_own(interface)
+        return replace(self, interface=interface)
+
+    def fit(self, training: Any, seed: int = 0) -> "Tokenizer":
+        """A fitted copy, from what `encode` takes or a list of those."""
+        sources = training if isinstance(training, Sequence | Iterator) else [training]
+        events = [self._events(source) for source in sources] if self.learns else []
+        channels = tuple(channel.fit(events, seed) for channel in self.channels)
+        return replace(self, channels=channels, fitted=True)
 
     def encode(self, source: Any) -> Tokens:
         """From events, or from a recording or anything that `as_recording` takes."""
         self._require_fit()
         events = self._events(source)
-        # A tokenizer made for ticks, which are known at once, would quietly do much worse on other events.
-        if isinstance(self.interface, Tick) and not np.array_equal(events.start_ms, events.known_at_ms):
-            raise ConfigError(
-                f"{self.name} needs {self.interface.name} events. Pass it the recording itself."
-            )
         parts = [channel.encode(events) for channel in self.channels]
         first_ids = np.cumsum([0, *(channel.size for channel in self.channels[:-1])]).tolist()
 
@@ -96,6 +107,7 @@ class Tokenizer:
             channel=(rows % len(parts)).astype(np.int8),
             feature_deg=interleave([part.feature_deg for part in parts])[rows].astype(np.float32),
             status=parts[-1].status,
+            make_causal=self._causal_encoding(events),
         )
 
     def decode(self, ids: ArrayLike) -> np.ndarray:
@@ -118,8 +130,28 @@ class Tokenizer:
 
     def _events(self, source: Any) -> Events:
         if not isinstance(source, Events):
-            return self.interface.detect(as_recording(source))
-        return source
+            return self.interface.events_of(as_recording(source))
+        # Ticks are known at once, so a tokenizer made for them would quietly do much worse on other events.
+        if self.own_interface or isinstance(self.interface, Tick):
+            self._require_own(source.interface or self.interface)
+        if source.interface and source.interface != self.interface == source.interface.causal():
+            return self.interface.events_of(source.recording)  # a causal tokenizer stays causal
+        return source if source.interface else replace(source, interface=self.interface)
+
+    def _causal_encoding(self, events: Events) -> Callable[[], Tokens] | None:
+        assert events.interface is not None
+        interface = events.interface.causal()
+        if interface == events.interface:
+            return None
+        return partial(replace(self, interface=interface).encode, events.recording)
+
+    def _require_own(self, interface: EventInterface) -> None:
+        if interface.causal() != self.interface.causal():
+            raise ConfigError(
+                f"{self.name} needs {self.interface.name} events ({self.interface}), not {interface.name} "
+                f"events ({interface}). Pass it the recording itself, and set no target_event_interface. To "
+                "build it on other events on purpose, set event_interface."
+            )
 
     def _require_fit(self) -> None:
         if self.learns and not self.fitted:

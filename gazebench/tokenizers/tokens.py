@@ -1,29 +1,33 @@
 """The tokens of one recording, and the token sequences that models read."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, fields, replace
-from typing import Any, Literal
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from gazebench.errors import ConfigError, DataError
 from gazebench.events import Events
+from gazebench.tokenizers.times import Clock, recording_times
 
-Clock = Literal["recording", "device"]
+PER_TOKEN = ("values", "known_at_ms", "event_index", "channel", "feature_deg")
 
 
 @dataclass(frozen=True, eq=False)
 class Tokens:
-    """Every array after `status` has one row per token."""
+    """The arrays named in `PER_TOKEN` have one row for each token."""
 
     events: Events
     status: np.ndarray  # the `Status` of each event in the last channel, whether or not it got a token
     values: np.ndarray  # ids, or standardised pairs from a continuous tokenizer
-    known_at_ms: np.ndarray  # the earliest time at which each could be emitted live; never decreases
+    # When each could be emitted live; never decreases. Tokens that rest on the whole recording are known
+    # only at its end: `causal()` has those of a live system.
+    known_at_ms: np.ndarray
     event_index: np.ndarray
     channel: np.ndarray
     feature_deg: np.ndarray  # what was encoded
+    make_causal: "Callable[[], Tokens] | None" = None  # None if these are the tokens of a live system
 
     def __len__(self) -> int:
         return len(self.values)
@@ -40,39 +44,40 @@ class Tokens:
     def sequence(self) -> np.ndarray:
         return self.events.sequence[self.event_index]
 
-    def count_known(self, times_ms: ArrayLike, clock: Clock | None = None) -> np.ndarray:
-        """How many tokens a live system has at each time.
+    def causal(self) -> "Tokens":
+        """The tokens that a live system emits for this recording: these, if nothing in them looks ahead."""
+        return self if self.make_causal is None else self._causal
 
-        `clock` says where the times count from, and is needed unless the recording's file starts at 0.
-        """
-        times, start_ms = np.asarray(times_ms, float), self.events.recording.start_ns / 1e6
-        if clock not in ("recording", "device") and (clock or start_ms):
-            raise ConfigError(
-                f"The first sample is at {start_ms:.0f} ms on the device's clock. Pass clock='device' for "
-                "times on that clock, or clock='recording' for times since the first sample."
-            )
-        if np.isnan(times).any():
-            raise DataError("times_ms holds NaN")
-        return np.searchsorted(self.known_at_ms, times - start_ms * (clock == "device"), side="right")
+    @cached_property
+    def _causal(self) -> "Tokens":
+        assert self.make_causal is not None
+        return self.make_causal()
+
+    def count_known(self, times_ms: ArrayLike, clock: Clock | None = None) -> np.ndarray:
+        """How many of the `causal()` tokens are known at each time. See `recording_times` for `clock`."""
+        times = recording_times(self.events.recording, times_ms, clock)
+        return np.searchsorted(self.causal().known_at_ms, times, side="right")
 
     def known_at(
         self, times_ms: ArrayLike, length: int, pad_id: float, clock: Clock | None = None
     ) -> np.ndarray:
-        """The last `length` tokens of one sequence known at each time, left-padded: shape (times, length)."""
+        """The last `length` causal tokens of one sequence at each time, left-padded: (times, length)."""
+        causal = self.causal()
         index = self.count_known(times_ms, clock).reshape(-1, 1) + np.arange(-length, 0)
         index[index < 0] = -1
-        sequence = np.append(self.sequence, -1)[index]
+        sequence = np.append(causal.sequence, -1)[index]
         index[sequence != sequence[:, -1:]] = -1
-        padding = np.full((1, *self.values.shape[1:]), pad_id, self.values.dtype)
-        return np.concatenate([self.values, padding])[index]
+        padding = np.full((1, *causal.values.shape[1:]), pad_id, causal.values.dtype)
+        return np.concatenate([causal.values, padding])[index]
 
     def long_sequences(self, min_events: int) -> "Tokens":
         """Without the sequences of fewer than `min_events` events."""
         keep = np.bincount(self.events.sequence)[self.sequence] >= min_events
         if keep.all():
             return self
-        rows: dict[str, Any] = {field.name: getattr(self, field.name)[keep] for field in fields(self)[2:]}
-        return replace(self, **rows)
+        rows: dict[str, Any] = {name: getattr(self, name)[keep] for name in PER_TOKEN}
+        # A live system cannot tell how long a sequence will be.
+        return replace(self, **rows, make_causal=self.causal)
 
 
 @dataclass(frozen=True, eq=False)
@@ -87,11 +92,11 @@ class Sequences:
     def of(cls, recordings: Sequence[Tokens]) -> "Sequences":
         if not recordings:
             return cls(np.empty(0, np.int32), np.empty(0, int), np.empty(0, int))
-        lengths = [counts[counts > 0] for counts in (np.bincount(one.sequence) for one in recordings)]
+        lengths = [counts[counts > 0] for counts in (np.bincount(tokens.sequence) for tokens in recordings)]
         return cls(
-            np.concatenate([one.values for one in recordings]),
+            np.concatenate([tokens.values for tokens in recordings]),
             np.concatenate(lengths),
-            np.repeat(np.arange(len(recordings)), [len(one) for one in lengths]),
+            np.repeat(np.arange(len(recordings)), [len(counts) for counts in lengths]),
         )
 
     def __len__(self) -> int:

@@ -45,7 +45,7 @@ def known_by(events, time_ms):
     return table(events)[events.known_at_ms <= time_ms]
 
 
-@every_interface
+@pytest.mark.parametrize("interface", [*INTERFACES.values(), IVT().causal()], ids=[*INTERFACES, "ivt_past"])
 @given(recordings(), st.randoms(use_true_random=True))
 def test_a_cut_recording_has_exactly_the_events_known_by_then(interface, recording, random):
     whole = interface.detect(recording)

@@ -37,14 +37,14 @@ def test_ang_delta_ids_join_the_cell_and_the_event_type():
     tokens = tokenizer.encode(replace(EVENTS, kind=np.array([0, 1, 0, 1, 0, 0, 0])))
     zero = 24 * 18
     assert (tokenizer.vocab_size, tokenizer.pad_id) == (866, 866)
-    assert tokens.ids[:4].tolist() == [7 * 24 + 16, 433 + 6 * 24 + 14, zero, 433 + zero]
+    assert tokens.ids[:4].tolist() == [8 * 24 + 13, 433 + 8 * 24 + 13, zero, 433 + zero]
     assert tokens.status[:4].tolist() == [
         Status.IN_RANGE,
         Status.IN_RANGE,
         Status.NO_MOTION,
         Status.NO_TARGET,
     ]
-    assert_allclose(tokenizer.decode([*tokens.ids[:3], 866]), [[9, -3], [5, -5], [0, 0], [NAN, NAN]])
+    assert_allclose(tokenizer.decode([*tokens.ids[:3], 866]), [[7.5, -2.5], [7.5, -2.5], [0, 0], [NAN, NAN]])
 
 
 def test_without_the_zero_token_stillness_is_a_cell_and_no_target_is_no_token():
@@ -129,3 +129,28 @@ def test_tokens_known_at_frame_times_are_left_padded():
     pad, (first, second, third) = tokenizer.pad_id, tokens.ids[:3]
     assert tokens.known_at([99, 100, 210], 2, pad).tolist() == [[pad, pad], [pad, first], [second, third]]
     assert tokens.known_at([149, 150], 2, pad)[:, -1].tolist() == [first, second]
+
+
+@pytest.mark.parametrize(
+    ("name", "parts", "extent"),
+    [
+        ("ang_delta", {}, {"range_deg": (60, 45), "grid": (24, 18)}),
+        ("ang_state_and_motion", {}, {"range_deg": (60, 45), "grid": (24, 18)}),
+        ("ang_delta", {"feature": "previous_event"}, {"range_deg": (60, 45)}),
+        ("ang_delta", {"feature": "position"}, {"range_deg": (48, 36)}),
+        ("ang_delta", {"quantizer": "mu_law"}, {"range_deg": (24, 18)}),
+        ("mu_law", {}, {"range_deg": (24, 18)}),
+        ("log_polar", {}, {"radius_deg": 24}),
+        ("so3_delta", {}, {"radius_deg": 24}),
+    ],
+)
+def test_only_equal_cells_of_motion_have_the_papers_range(name, parts, extent):
+    assert make_tokenizer(name, **parts).channels[-1].quantizer.model_dump(include=set(extent)) == extent
+
+
+@pytest.mark.parametrize(
+    "form", [lambda events: events, lambda events: events.recording, lambda events: iter([events])]
+)
+def test_fit_takes_one_recording_as_it_takes_a_list(form):
+    tokenizer = make_tokenizer("vq_delta", event_interface=EVENTS.interface, k=3)
+    assert tokenizer.fit(form(EVENTS)) == tokenizer.fit([EVENTS])
