@@ -23,7 +23,7 @@ from gazebench.data.readers.files import file_size, is_file
 from gazebench.data.recording import Recording
 from gazebench.data.repeats import repeats_note, without_repeats
 from gazebench.data.screening import Unusable, find_copies, screen
-from gazebench.data.shift import add_noise, resample, rotate
+from gazebench.data.shift import add_noise, needs_interpolation, resample, rotate
 from gazebench.errors import ConfigError, DataError, MissingDataset
 from gazebench.settings import build, locate, preset, suggest, take
 
@@ -98,7 +98,7 @@ class Dataset(ActivitySettings):
         if not recordings:
             reasons = _listed([f"{id}: {reason}" for id, reason in left_out.items()])
             raise DataError(f"{where}={self.name} has no usable recording in {self.root}:\n{reasons}")
-        upsampled = any((self.resample_hz or 0) * recording.interval_ms > 1050 for recording in recordings)
+        upsampled = any(needs_interpolation(recording, self.resample_hz or 0) for recording in recordings)
         recordings, activity_notes = self.label(recordings, self._spans_table(where), sorted(ids), where)
         for index in range(len(recordings)):  # in place, which frees each original once it is changed
             recordings[index] = self._finish(recordings[index], where)

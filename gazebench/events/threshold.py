@@ -23,7 +23,7 @@ class RunningThreshold:
     """The same rule on the speeds before each sample. It starts at the floor."""
 
     def __init__(self, mad_factor: float, floor_deg_s: float) -> None:
-        self.value_deg_s = floor_deg_s
+        self.value_deg_s = float(floor_deg_s)
         self._rule = (mad_factor, floor_deg_s)
         self._counts = np.zeros(len(BIN_SPEEDS_DEG_S), int)
         self._seen, self._renew_at = 0, 1

@@ -5,25 +5,51 @@ import pytest
 
 from gazebench.data.geometry import great_circle_deg
 from gazebench.data.recording import make_recording
-from gazebench.data.shift import add_noise, resample, rotate
+from gazebench.data.shift import add_noise, needs_interpolation, resample, rotate
 from tests.data.common import assert_same_gaze, load_one
 from tests.data.writers import gaze_path, write_table
 
 
-def test_resampling_interpolates_inside_segments_only():
+def test_a_faster_clock_is_interpolated_inside_segments_and_runs_a_gap_late():
     time_ms = np.array([0, 20, 40, 60, 80, 300, 320, 340])
     valid = [0, 1, 1, 0, 1, 1, 1, 0]
     per_sample = {"label": [0, 0, 0, 0, 1, 0, 1, 1], "frame": np.arange(8), "reading": 1}
     found = resample(make_recording(time_ms, time_ms / 10, -time_ms / 20, valid, **per_sample), 1000 / 16)
-    np.testing.assert_allclose(found.time_ms, np.arange(22) * 16)
+    np.testing.assert_allclose(found.time_ms, np.arange(27) * 16)
     kept_ms = np.array([32, 48, 64, 80, 304, 320])
-    np.testing.assert_allclose(found.time_ms[found.valid], kept_ms)
+    np.testing.assert_allclose(found.time_ms[found.valid], kept_ms + 80)
     np.testing.assert_allclose(found.yaw_deg[found.valid], kept_ms / 10)
     np.testing.assert_allclose(found.pitch_deg[found.valid], -kept_ms / 20)
     assert np.isnan(found.yaw_deg[~found.valid]).all()
     assert found.label[found.valid].tolist() == [0, 0, 1, 1, 0, 1]
     assert found.frame[found.valid].tolist() == [2, 2, 3, 4, 5, 6]
-    assert set(found.labels_at("reading", found.time_ms)) == {"reading"}
+    assert found.spans["reading"] == ((80, 440, "reading"),)
+
+
+def random_walk(rate_hz, samples):
+    rng = np.random.default_rng(0)
+    time_ms = (np.arange(samples) + rng.uniform(-0.05, 0.05, samples)) * 1000 / rate_hz
+    return make_recording(time_ms, *np.cumsum(rng.normal(0, 0.2, (2, samples)), axis=1))
+
+
+@pytest.mark.parametrize(("recorded_hz", "rate_hz"), [(9.98, 10), (10.02, 10), (10, 9), (30, 20), (60, 10)])
+def test_no_step_of_a_resampled_random_walk_foretells_the_next(recorded_hz, rate_hz):
+    walk = random_walk(recorded_hz, 60_000)
+    found = resample(walk, rate_hz)
+    steps = np.diff(found.yaw_deg)
+    assert not needs_interpolation(walk, rate_hz)
+    assert abs(np.corrcoef(steps[1:], steps[:-1])[0, 1]) < 0.025  # interpolated, it is 0.03 to 0.25
+    assert len(steps) / found.duration_s == pytest.approx(rate_hz, rel=0.01)
+    assert found.interval_ms == pytest.approx(1000 / rate_hz, rel=0.01)
+
+
+@pytest.mark.parametrize("rate_hz", [7, 20, 29, 33, 50, 200])
+def test_later_gaze_changes_no_resampled_sample(rate_hz):
+    walk = random_walk(30, 100)
+    walk = replace(walk, valid=np.arange(100) % 7 != 3)
+    for time_ms in np.arange(500, 1000, 13):
+        whole, cut = (resample(source, rate_hz).until(time_ms) for source in (walk, walk.until(time_ms)))
+        np.testing.assert_array_equal(cut.yaw_deg[cut.valid], whole.yaw_deg[whole.valid])
 
 
 def test_resampling_to_the_same_rate_changes_nothing():
@@ -33,7 +59,7 @@ def test_resampling_to_the_same_rate_changes_nothing():
 
 def test_resampling_crosses_the_back_of_the_head_the_short_way():
     found = resample(make_recording([0, 20], [179, -179], [0, 0]), 100)
-    np.testing.assert_allclose(found.yaw_deg, [179, 180, 181])
+    np.testing.assert_allclose(found.yaw_deg[found.valid], [179, 180, 181])
 
 
 def test_noise_has_its_size_and_is_fixed_by_the_id():
