@@ -11,8 +11,8 @@ import polars as pl
 from benchmarks import plain
 from benchmarks.timing import command, median_s, recordings, sequences, show, timed
 from gazebench import make_tokenizer
+from gazebench.models.learner import TrainingData
 from gazebench.models.settings import TrainerSettings, TransformerSettings
-from gazebench.models.training import train_transformer
 
 SEEDS = (0, 1, 2)
 REGRET = ("experiment=regret", "dataset=egtea", "target=nymeria")
@@ -45,15 +45,15 @@ def our_study(*settings):
 def training(plain_models):
     """Both are timed to their first checkpoint within 0.01 bits of the plain recipe's best."""
     train, validation, test = sequences("egtea")
-    size, ours_s, plain_s = make_tokenizer().vocab_size, 0, 0
+    tokenizer, learner = make_tokenizer(), TransformerSettings()
+    data = TrainingData(tokenizer, [train], [validation], [1.0], [], [])
+    size, ours_s, plain_s = tokenizer.vocab_size, 0, 0
     for seed, theirs in zip(SEEDS, plain_models, strict=True):
         goal = min(bits for _, bits in theirs.history) + WITHIN_BITS
         plain_s += next(seconds for seconds, bits in theirs.history if bits <= goal)
         for steps in range(50, 600, 25):
-            settings = TrainerSettings(max_steps=steps)
-            seconds, ours = timed(
-                train_transformer, train, validation, size, TransformerSettings(), settings, seed
-            )
+            seconds, saved = timed(learner.fit, data, TrainerSettings(max_steps=steps), seed)
+            ours = learner.load(saved, tokenizer)
             if ours.bits(validation).mean() <= goal:
                 break
         else:

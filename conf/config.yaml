@@ -29,7 +29,7 @@ split:
 
 trainer:
   max_steps: 2000
-  patience: 2  # validations without a gain before stopping; null never stops early
+  patience: 2  # validations without a gain before stopping; null takes max_steps full batches
   min_gain_bits: 0.01
   threads: 1  # fixed, so that results do not depend on the launcher
   batch_size: 64  # windows; a small dataset gets fewer
@@ -38,6 +38,11 @@ trainer:
   sampling: token  # or recording: what is drawn uniformly
   max_windows_per_recording: null
   accelerator: auto  # or cpu, cuda
+  devices: 1  # several share each batch, through DDP
+  strategy: auto
+  precision: 32-true  # or bf16-mixed; 16-mixed on a GPU
+  gradient_clip_val: null
+  # Add Lightning's or your own with "+trainer.callbacks=[{_target_:...}]".
 
 report:
   bootstrap: shared  # or nested, the paper's, whose intervals are too narrow

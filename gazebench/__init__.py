@@ -11,15 +11,15 @@ if TYPE_CHECKING:
     from gazebench.library import detect_events as detect_events
     from gazebench.library import make_tokenizer as make_tokenizer
     from gazebench.library import read as read
-    from gazebench.pipeline.trained import load_model as load_model
     from gazebench.tokenizers import load_tokenizer as load_tokenizer
     from gazebench.tokenizers.contract import check_tokenizer as check_tokenizer
+    from gazebench.trained import load_model as load_model
 
 _HOMES = {
     "as_recording": "data.frames",
     "check_tokenizer": "tokenizers.contract",
     "detect_events": "library",
-    "load_model": "pipeline.trained",
+    "load_model": "trained",
     "load_tokenizer": "tokenizers",
     "make_tokenizer": "library",
     "read": "library",

@@ -30,6 +30,7 @@ class TrainingData:
     shares: list[float]  # of the training draws; they sum to 1
     train_recordings: list[list[Recording]]  # the same splits, for a learner that reads gaze itself
     validation_recordings: list[list[Recording]]
+    name: str = "model"  # such as "gear" or "gear-shuffled", for the names of files
 
 
 class Learner(Settings):
@@ -46,6 +47,12 @@ class Learner(Settings):
     def ready(self) -> "Model | None":
         """A finished model that needs no training, if this learner names one."""
         return None
+
+    def trainer_key(self, trainer: TrainerSettings) -> dict[str, Any]:
+        """What of `trainer` decides the model, with the kind of device that it would really use."""
+        from gazebench.models.devices import pick_device
+
+        return trainer.model_dump(mode="json") | {"accelerator": pick_device(trainer.accelerator).type}
 
     def continuing(self, start: "Model") -> "Learner":
         """The learner that fine-tunes `start`: its own. Settings that ask for another model are refused."""

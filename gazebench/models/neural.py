@@ -1,130 +1,126 @@
-"""A trained Transformer, as functions from token sequences to arrays."""
+"""A trained next-token network, as functions from token sequences to arrays."""
 
 import math
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
 import torch
 from torch import Tensor
 
 from gazebench.errors import ConfigError
-from gazebench.models.settings import TransformerSettings
-from gazebench.models.transformer import GaussianHead, Transformer
-from gazebench.models.windows import Windows
-from gazebench.tokenizers import Sequences
+from gazebench.models.devices import load_weights, pick_device, seeded, weights_of
+from gazebench.models.learner import Model, TokenEmbedder, TokenScorer, TrainingData
+from gazebench.models.network import GaussianHead, Network
+from gazebench.models.windows import Windows, windows_at_once
+from gazebench.store.bundle import Bundle
+from gazebench.tokenizers import Sequences, Tokenizer
+
+if TYPE_CHECKING:
+    from gazebench.models.next_token import NextTokenLearner
 
 
-def pick_device(accelerator: str = "auto") -> torch.device:
-    if accelerator == "cuda" and not torch.cuda.is_available():
-        raise ConfigError("trainer.accelerator=cuda, but torch finds no GPU")
-    return torch.device("cuda" if accelerator != "cpu" and torch.cuda.is_available() else "cpu")
+def new_network(learner: "NextTokenLearner", vocab_size: int, seed: int) -> Network:
+    with seeded(seed):
+        return learner.network(vocab_size)
 
 
-@contextmanager
-def threads(count: int) -> Iterator[None]:
-    before = torch.get_num_threads()
-    torch.set_num_threads(count)
-    try:
-        yield
-    finally:
-        torch.set_num_threads(before)
+def first_network(learner: "NextTokenLearner", data: TrainingData, seed: int, start: Model | None) -> Network:
+    """Where training begins: at the marginal distribution, or at the weights of `start`."""
+    network = new_network(learner, data.tokenizer.vocab_size, seed)
+    if start is None:
+        network.head.start_at_marginal(torch.from_numpy(np.concatenate([s.values for s in data.train])))
+        return network
+    if learner.continuing(start).model_dump(exclude={"name"}) != learner.model_dump(exclude={"name"}):
+        raise ConfigError(
+            f"To fine-tune the model {start.learner.name}, fit with `learner.continuing(start)`."
+        )
+    if start.tokenizer.channels != data.tokenizer.channels:
+        raise ConfigError(
+            f"model.init={learner.init} reads the tokens of its own {start.tokenizer.name}, which are "
+            f"not those of this job's {data.tokenizer.name}."
+        )
+    load_weights(network, start.saved.arrays)
+    return network
 
 
-def new_network(settings: TransformerSettings, vocab_size: int, seed: int) -> Transformer:
-    with torch.random.fork_rng(devices=[]):  # the caller's random numbers stay as they were
-        torch.manual_seed(seed)
-        return Transformer(settings, vocab_size)
+class NeuralModel(TokenScorer, TokenEmbedder):
+    """Each prediction and state rests on the last `context_len` tokens of its sequence."""
 
+    learner: "NextTokenLearner"
 
-@dataclass(frozen=True)
-class NeuralModel:
-    network: Transformer
-    vocab_size: int
-    curve: list[dict[str, float]]
-    best_step: int
+    def __init__(
+        self, learner: "NextTokenLearner", tokenizer: Tokenizer, saved: Bundle, accelerator: str = "auto"
+    ) -> None:
+        super().__init__(learner, tokenizer, saved)
+        self.device = pick_device(accelerator)
+        self.network = new_network(learner, tokenizer.vocab_size, seed=0)
+        load_weights(self.network, saved.arrays)
+        self.network.to(self.device).eval()
 
     @property
-    def settings(self) -> TransformerSettings:
-        return self.network.settings
+    def width(self) -> int:
+        return self.learner.width
 
-    def bits(self, test: Sequences) -> np.ndarray:
-        """Each token's loss, from up to `context_len` tokens before it in its sequence."""
-        return self._predict(test, self.network.head.nats).astype(float) / math.log(2)
+    def bits(self, sequences: Sequences) -> np.ndarray:
+        return self._predict(sequences, self.network.head.nats, ()) / math.log(2)
 
-    def errors(self, test: Sequences) -> np.ndarray:
-        """Each continuous value minus its prediction, shape (n, 2)."""
+    def errors(self, sequences: Sequences) -> np.ndarray:
         assert isinstance(self.network.head, GaussianHead)
-        return self._predict(test, self.network.head.errors).astype(float)
+        return self._predict(sequences, self.network.head.errors, (2,))
 
     def states(self, sequences: Sequences, index: np.ndarray) -> np.ndarray:
-        """The state after each of the tokens `index`, shape (len(index), width); zeros for -1."""
-        states = np.zeros((len(index), self.settings.width), np.float32)
+        def last_state(batch: Tensor, rows: slice) -> Tensor:
+            return self.network(batch[:, 1:], last_only=True)[:, 0]
+
         distinct, position = np.unique(index[index >= 0], return_inverse=True)
-        if len(distinct):
-            windows = self._windows(sequences)
-            found = self._map(
-                windows, windows.token_ends[distinct], lambda w: self.network(w[:, 1:], True)[:, 0]
-            )
-            states[index >= 0] = found[position]
+        states = np.zeros((len(index), self.width), np.float32)
+        states[index >= 0] = self._map(sequences, distinct, last_state, (self.width,))[position]
         return states
 
     def mean_states(self, sequences: Sequences, last: np.ndarray, length: np.ndarray) -> np.ndarray:
-        """The mean state over the `length` tokens up to `last`. Longer than the context is read in parts."""
-        windows, context_len = self._windows(sequences), self.settings.context_len
-        total = np.zeros((len(last), self.settings.width), np.float32)
-        for back in range(0, length.max(initial=0), context_len):
-            counts = np.clip(length - back, 0, context_len)
-            for count in np.unique(counts[counts > 0]).tolist():
+        """More tokens than the context are read in parts, counted from the end."""
+        context_len = self.learner.context_len
+        parts = -(-length // context_len)
+        owner = np.repeat(np.arange(len(last)), parts)
+        back = context_len * (np.arange(len(owner)) - (np.cumsum(parts) - parts)[owner])
+        counted = torch.from_numpy(np.arange(context_len, 0, -1) <= (length[owner] - back)[:, None])
 
-                def summed(batch: Tensor, count: int = count) -> Tensor:
-                    return self.network(batch[:, 1:])[:, -count:].sum(1)
+        def summed(batch: Tensor, rows: slice) -> Tensor:
+            return (self.network(batch[:, 1:]) * counted[rows, :, None].to(self.device)).sum(1)
 
-                rows = counts == count
-                total[rows] += self._map(windows, windows.token_ends[last[rows] - back], summed)
+        total = np.zeros((len(last), self.width), np.float32)
+        np.add.at(total, owner, self._map(sequences, last[owner] - back, summed, (self.width,)))
         return total / length[:, None].astype(np.float32)
 
-    def untrained(self, seed: int) -> "NeuralModel":
-        """The same architecture as it was before training."""
-        network = new_network(self.settings, self.vocab_size, seed).to(self.network.position.device)
-        return NeuralModel(network, self.vocab_size, [], 0)
+    def untrained(self, seed: int) -> Self:
+        weights = weights_of(new_network(self.learner, self.tokenizer.vocab_size, seed))
+        return type(self)(self.learner, self.tokenizer, Bundle(weights, {}), self.device.type)
 
-    def to_saved(self) -> tuple[dict[str, np.ndarray], dict[str, Any]]:
-        weights = {name: value.cpu().numpy() for name, value in self.network.state_dict().items()}
-        return weights, {"curve": self.curve, "best_step": self.best_step}
+    def _predict(
+        self, sequences: Sequences, measure: Callable[[Tensor, Tensor], Tensor], shape: tuple[int, ...]
+    ) -> np.ndarray:
+        def measured(batch: Tensor, rows: slice) -> Tensor:
+            return measure(self.network(batch[:, :-1], last_only=True), batch[:, -1:])[:, 0]
 
-    @classmethod
-    def from_saved(
-        cls,
-        settings: TransformerSettings,
-        vocab_size: int,
-        weights: dict[str, np.ndarray],
-        facts: dict[str, Any],
-        accelerator: str,
-    ) -> "NeuralModel":
-        network = new_network(settings, vocab_size, seed=0)
-        network.load_state_dict({name: torch.tensor(value) for name, value in weights.items()})
-        return cls(network.to(pick_device(accelerator)), vocab_size, facts["curve"], facts["best_step"])
-
-    def _windows(self, sequences: Sequences) -> Windows:
-        return Windows(sequences, self.network, self.network.position.device)
-
-    def _predict(self, test: Sequences, measure: Callable[[Tensor, Tensor], Tensor]) -> np.ndarray:
-        windows = self._windows(test)
-        return self._map(
-            windows, windows.token_ends, lambda w: measure(self.network(w[:, :-1], True), w[:, -1:])[:, 0]
-        )
+        return self._map(sequences, np.arange(len(sequences)), measured, shape).astype(float)
 
     @torch.inference_mode()
-    def _map(self, windows: Windows, ends: np.ndarray, function: Callable[[Tensor], Tensor]) -> np.ndarray:
+    def _map(
+        self,
+        sequences: Sequences,
+        index: np.ndarray,
+        function: Callable[[Tensor, slice], Tensor],
+        shape: tuple[int, ...],
+    ) -> np.ndarray:
+        """`function` of the windows that end at the tokens `index`, which gives `shape` for each."""
+        windows, size = (
+            Windows(sequences, self.network),
+            windows_at_once(self.learner.context_len, self.device),
+        )
         # Filled in place: thousands of small results kept between large buffers fragment the heap.
-        result, done = None, 0
-        for part in map(function, windows.batches(ends)):
-            if result is None:
-                result = part.new_empty((len(ends), *part.shape[1:]))
-            result[done : done + len(part)] = part
-            done += len(part)
-        assert result is not None
+        result = torch.empty((len(index), *shape), device=self.device)
+        for first in range(0, len(index), size):
+            rows = slice(first, first + size)
+            result[rows] = function(windows.cut(windows.token_ends[index[rows]]).to(self.device), rows)
         return result.cpu().numpy()

@@ -1,57 +1,90 @@
-"""Muon for the blocks' matrices and AdamW for the rest.
+"""Muon for a network's hidden matrices and AdamW for the rest.
 
 torch's own Muon loops over the matrices in bfloat16. Ours are small, so one batched product in float32 is
 quicker, and repeatable from one machine to the next.
 """
 
+from collections.abc import Callable
 from typing import Any
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
+from torch.optim.adamw import adamw
 
-from gazebench.models.settings import TrainerSettings
-from gazebench.models.transformer import Transformer
-
-MOMENTUM = 0.8
-WARMUP_STEPS = 10
+MOMENTUM, SECOND_MOMENTUM = 0.8, 0.99
 NEWTON_SCHULZ = (3.4445, -4.775, 2.0315)  # the published quintic, which pushes singular values towards 1
 ITERATIONS = 3
 
 
-class MuonAdamW(torch.optim.AdamW):
-    def __init__(self, network: Transformer, settings: TrainerSettings) -> None:
-        self.matrices = [weight for weight in network.blocks.parameters() if weight.ndim == 2]
-        others = [
-            weight for weight in network.parameters() if all(weight is not one for one in self.matrices)
-        ]
-        groups = [
-            {"params": [one for one in others if one.ndim == 2], "weight_decay": settings.weight_decay},
-            {"params": [one for one in others if one.ndim < 2], "weight_decay": 0.0},
-        ]
-        super().__init__(groups, betas=(MOMENTUM, 0.99), fused=True)
-        self.settings, self.width, self.steps = settings, network.settings.width, 0
-        self.momenta = [torch.zeros_like(weight) for weight in self.matrices]
+class MuonAdamW(torch.optim.Optimizer):
+    """A network may name its `hidden_matrices()`, each a stack of squares of one width."""
 
-    @torch.no_grad()
-    def update(self) -> None:
-        """Take a step and clear the gradients."""
-        self.steps += 1
-        rate = self.settings.learning_rate * min(1, self.steps / WARMUP_STEPS)
-        for group in self.param_groups:
-            group["lr"] = rate
-        self.step()
-        self.zero_grad()
-        gradients: list[Any] = [weight.grad for weight in self.matrices]
-        torch._foreach_lerp_(self.momenta, gradients, 1 - MOMENTUM)
-        torch._foreach_lerp_(gradients, self.momenta, MOMENTUM)
+    def __init__(self, network: nn.Module, learning_rate: float, weight_decay: float) -> None:
+        hidden = getattr(network, "hidden_matrices", list)()
+        others = [weight for weight in network.parameters() if weight not in set(hidden)]
+        groups = [
+            {"name": "hidden", "params": hidden},
+            {"name": "matrices", "params": [weight for weight in others if weight.ndim > 1]},
+            {
+                "name": "vectors",
+                "params": [weight for weight in others if weight.ndim < 2],
+                "weight_decay": 0.0,
+            },
+        ]
+        super().__init__(groups, {"lr": learning_rate, "weight_decay": weight_decay})
+
+    def step(self, closure: Callable[[], Any] | None = None) -> Any:
+        loss = closure() if closure else None
+        with torch.no_grad():
+            for group in self.param_groups:
+                if weights := [weight for weight in group["params"] if weight.grad is not None]:
+                    update = self._muon if group["name"] == "hidden" else self._adamw
+                    update(weights, group["lr"], group["weight_decay"])
+        return loss
+
+    def _adamw(self, weights: list[Any], rate: float, weight_decay: float) -> None:
+        for weight in weights:
+            if not self.state[weight]:
+                self.state[weight] = {
+                    "mean": torch.zeros_like(weight),
+                    "square": torch.zeros_like(weight),
+                    "steps": weight.new_zeros(()),
+                }
+        means, squares, steps = (
+            [self.state[w][name] for w in weights] for name in ("mean", "square", "steps")
+        )
+        adamw(
+            weights,
+            [weight.grad for weight in weights],
+            means,
+            squares,
+            [],
+            steps,
+            fused=True,
+            amsgrad=False,
+            beta1=MOMENTUM,
+            beta2=SECOND_MOMENTUM,
+            lr=rate,
+            weight_decay=weight_decay,
+            eps=1e-8,
+            maximize=False,
+        )
+
+    def _muon(self, weights: list[Any], rate: float, weight_decay: float) -> None:
+        for weight in weights:
+            if not self.state[weight]:
+                self.state[weight] = {"mean": torch.zeros_like(weight)}
+        gradients, means = [weight.grad for weight in weights], [self.state[w]["mean"] for w in weights]
+        torch._foreach_lerp_(means, gradients, 1 - MOMENTUM)
+        directions = torch._foreach_lerp(gradients, means, MOMENTUM)
+        width = min(weights[0].shape)
         # Every matrix is a stack of squares, once the wide ones are turned.
-        tall = [one if one.shape[1] == self.width else one.T for one in gradients]
-        squares = _orthogonalised(torch.cat(tall).view(-1, self.width, self.width))
-        parts = squares.view(-1, self.width).split([len(one) for one in tall])
-        for weight, part in zip(self.matrices, parts, strict=True):
-            weight.mul_(1 - rate * self.settings.weight_decay)
-            weight.sub_(part if part.shape == weight.shape else part.T, alpha=rate * self.width**0.5)
-            weight.grad = None
+        tall = [matrix if matrix.shape[1] == width else matrix.T for matrix in directions]
+        squares = _orthogonalised(torch.cat(tall).view(-1, width, width))
+        parts = squares.view(-1, width).split([len(matrix) for matrix in tall])
+        torch._foreach_mul_(weights, 1 - rate * weight_decay)
+        for weight, part in zip(weights, parts, strict=True):
+            weight.sub_(part if part.shape == weight.shape else part.T, alpha=rate * width**0.5)
 
 
 def _orthogonalised(x: Tensor) -> Tensor:

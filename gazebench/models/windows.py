@@ -1,67 +1,78 @@
-"""Windows of tokens, cut on the device from one padded stream."""
+"""Windows of tokens, cut from one padded stream: all of them to score, or draws to train on."""
 
 from collections.abc import Iterator
-from itertools import islice
+from functools import partial
+from itertools import chain, count, islice
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from gazebench.models.settings import TrainerSettings
-from gazebench.models.transformer import Transformer
+from gazebench.models.batches import Batch, Batches
+from gazebench.models.learner import TrainingData
+from gazebench.models.network import Network
+from gazebench.models.trainer_settings import MAX_BATCH, TrainerSettings
 from gazebench.tokenizers import Sequences
 
 TOKENS_AT_ONCE = 4096  # small enough to stay in the processor's cache
-GPU_TOKENS_AT_ONCE = 65_536
 VALIDATION_TARGETS = 16_384
 MIN_BATCH, MIN_BATCHES_PER_EPOCH = 16, 12
 WINDOWS_PER_SHIFT = 16
 WINDOWS_PER_DRAW = 65_536
 
 
+def window_batches(data: TrainingData, network: Network, settings: TrainerSettings, seed: int) -> Batches:
+    sources = [Windows(sequences, network) for sequences in data.train]
+    per_epoch, size = sum(source.per_epoch for source in sources), settings.batch_size
+    if settings.patience is not None:
+        # With only a few batches to an epoch, a model learns the data by heart before it learns its rules.
+        size = min(size, max(MIN_BATCH, per_epoch // MIN_BATCHES_PER_EPOCH))
+    return Batches(
+        draw=partial(_draw, sources, data.shares, size, settings, seed),
+        validation=[Windows(sequences, network).validation() for sequences in data.validation],
+        shares=data.shares,
+        epoch_steps=per_epoch // size,
+    )
+
+
+def _draw(
+    sources: list["Windows"], shares: list[float], size: int, settings: TrainerSettings, seed: int, first: int
+) -> Iterator[Tensor]:
+    queues = [
+        chain.from_iterable(source.epochs(settings, np.random.default_rng([seed, number])))
+        for number, source in enumerate(sources)
+    ]
+    rng = np.random.default_rng([seed, len(sources)])
+    for step in count():
+        sizes = rng.multinomial(size, shares)
+        ends = [np.fromiter(islice(queue, n), int) for queue, n in zip(queues, sizes, strict=True)]
+        if step >= first:
+            yield torch.cat([source.cut(part) for source, part in zip(sources, ends, strict=True)])
+
+
+def windows_at_once(context_len: int, device: torch.device) -> int:
+    return max(1, (TOKENS_AT_ONCE if device.type == "cpu" else MAX_BATCH) // context_len)
+
+
 class Windows:
     """A window is named by where it ends in the stream, and holds `context_len` + 1 values."""
 
-    def __init__(self, sequences: Sequences, network: Transformer, device: torch.device) -> None:
+    def __init__(self, sequences: Sequences, network: Network) -> None:
         self.sequences = sequences
         self.context_len = network.settings.context_len
         self.one_target = network.settings.targets == "last"
-        stream, self.token_ends = sequences.padded(self.context_len, network.head.pad)
-        self.device = device
-        self._per_epoch = len(sequences) // (1 if self.one_target else self.context_len)
-        self._view = torch.from_numpy(stream).to(device).unfold(0, self.context_len + 1, 1).movedim(-1, 1)
+        self.per_epoch = len(sequences) // (1 if self.one_target else self.context_len)
+        self.stream, self.token_ends = sequences.padded(self.context_len, network.head.pad)
 
-    def batches(self, ends: np.ndarray, size: int | None = None) -> Iterator[Tensor]:
-        at_once = TOKENS_AT_ONCE if self.device.type == "cpu" else GPU_TOKENS_AT_ONCE
-        starts = torch.from_numpy(ends - self.context_len).to(self.device)
-        for part in starts.split(size or max(1, at_once // self.context_len)):
-            yield self._view[part]
+    def cut(self, ends: np.ndarray) -> Tensor:
+        return torch.from_numpy(self.stream[ends[:, None] + np.arange(-self.context_len, 1)])
 
-    def validation(self) -> list[Tensor]:
+    def validation(self) -> list[Batch]:
         """Fixed windows over the targets, or over a sample of very many."""
         ends = self._tiling(np.random.default_rng(0))
         limit = VALIDATION_TARGETS // (4 if self.one_target else self.context_len)
-        return list(self.batches(np.random.default_rng(0).permutation(ends)[:limit]))
-
-    def batch_size(self, settings: TrainerSettings) -> int:
-        # With only a few batches to an epoch, a model learns the data by heart before it learns its rules.
-        return min(settings.batch_size, max(MIN_BATCH, self._per_epoch // MIN_BATCHES_PER_EPOCH))
-
-    def steps_per_epoch(self, settings: TrainerSettings) -> int:
-        return self._per_epoch // self.batch_size(settings)
-
-    def training(self, settings: TrainerSettings, seed: int) -> Iterator[Tensor]:
-        size = self.batch_size(settings)
-
-        def forever() -> Iterator[Tensor]:
-            left = np.empty(0, int)
-            for epoch in self._epochs(settings, np.random.default_rng(seed)):
-                left = np.concatenate([left, epoch])
-                if whole := len(left) - len(left) % size:
-                    yield from self.batches(left[:whole], size)
-                    left = left[whole:]
-
-        return islice(forever(), settings.max_steps)
+        windows = self.cut(np.random.default_rng(0).permutation(ends)[:limit])
+        return list(windows.split(windows_at_once(self.context_len, windows.device)))
 
     def _tiling(self, rng: np.random.Generator) -> np.ndarray:
         """Ends of windows that together hold each token as a target, nearly all of them just once.
@@ -76,7 +87,7 @@ class Windows:
         ends = self.token_ends + (shift - self.token_ends) % self.context_len
         return ends[np.diff(ends, prepend=-1) != 0]
 
-    def _epochs(self, settings: TrainerSettings, rng: np.random.Generator) -> Iterator[np.ndarray]:
+    def epochs(self, settings: TrainerSettings, rng: np.random.Generator) -> Iterator[np.ndarray]:
         if settings.sampling == "token" and settings.max_windows_per_recording is None:
             while True:
                 yield rng.permutation(self._tiling(rng))

@@ -11,7 +11,8 @@ from gazebench.data.dataset import Corpus
 from gazebench.data.splits import SplitSettings
 from gazebench.errors import ConfigError
 from gazebench.events import EventInterface
-from gazebench.models.settings import ModelSettings, NgramSettings, TrainerSettings, TransformerSettings
+from gazebench.models.learner import Learner
+from gazebench.models.settings import TrainerSettings, TransformerSettings
 from gazebench.settings import Settings, describe
 from gazebench.store.keys import code_digest, digest, plugin_digest
 from gazebench.tokenizers import Fitted, Tokenizer
@@ -43,7 +44,7 @@ class Job:
     target_interface: EventInterface | None = None  # None is the source's
     whole_target: bool = False  # score all of the target, and train nothing on it
     codebook_corpus: Corpus | None = None  # when the codebook names a third dataset
-    model: ModelSettings = field(default_factory=TransformerSettings)
+    model: Learner = field(default_factory=TransformerSettings)
     trainer: TrainerSettings = field(default_factory=TrainerSettings)
     split: SplitSettings = field(default_factory=SplitSettings)
     eval: EvalSettings = field(default_factory=EvalSettings)
@@ -95,12 +96,9 @@ def codebook_policy(tokenizer: Tokenizer) -> str:
     return fitted[-1].codebook if fitted else "source"
 
 
-def check_parts(tokenizer: Tokenizer, model: ModelSettings, eval: EvalSettings, whole_target: bool) -> None:
+def check_parts(tokenizer: Tokenizer, model: Learner, eval: EvalSettings, whole_target: bool) -> None:
     """Refuse settings that do not go together. This needs no data."""
-    if tokenizer.continuous and isinstance(model, NgramSettings):
-        raise ConfigError(
-            f"model=ngram counts tokens, and tokenizer={tokenizer.name} emits continuous values."
-        )
+    model.check(tokenizer)
     if whole_target and codebook_policy(tokenizer) == "pooled":
         raise ConfigError(
             "tokenizer.codebook=pooled needs target training data; target.split=all leaves none."

@@ -2,10 +2,12 @@
 
 import json
 from datetime import UTC, datetime
+from typing import Any
 
 import polars as pl
 
 from gazebench.evaluation.health import stream_health, vocabulary_health
+from gazebench.models.saved import to_bytes
 from gazebench.models.settings import TransformerSettings
 from gazebench.pipeline import records, scoring
 from gazebench.pipeline.findings import Findings
@@ -14,7 +16,7 @@ from gazebench.pipeline.forecasting import score_forecast
 from gazebench.pipeline.job import Job
 from gazebench.pipeline.probing import score_probes
 from gazebench.pipeline.streams import Stream, make_streams
-from gazebench.pipeline.training import open_model, trainings
+from gazebench.pipeline.training import trainings
 from gazebench.results.folder import Result, find_result, to_json, write_result
 from gazebench.store.cache import Cache
 from gazebench.store.tables import to_csv, to_parquet
@@ -81,9 +83,11 @@ def _train_and_score(
     findings: Findings, job: Job, tokenizer: Tokenizer, streams: list[Stream], cache: Cache, progress: bool
 ) -> dict[str, bytes]:
     needed = trainings(job, streams)
-    bundles = {name: training.bundle(cache, progress) for name, training in needed.items()}
+    bundles = {name: training.bundle(tokenizer, cache, progress) for name, training in needed.items()}
     findings.curves = {name: one.facts["curve"] for name, one in bundles.items() if "curve" in one.facts}
-    models = {name: open_model(bundle, job.trainer.accelerator) for name, bundle in bundles.items()}
+    models: dict[str, Any] = {
+        name: job.model.load(bundle, tokenizer, job.trainer) for name, bundle in bundles.items()
+    }
     model = models["source"]
     scoring.score_domains(findings, tokenizer, model, streams)
     if job.target:
@@ -100,7 +104,7 @@ def _train_and_score(
             score_forecast(findings, job, model, needed["source"].key(), stream, cache)
     losses = pl.DataFrame(findings.losses)
     return {
-        "model.safetensors": bundles["source"].to_bytes(),
+        "model.safetensors": to_bytes(job.model, bundles["source"]),
         "curves.json": to_json(findings.curves),
         "losses.parquet": to_parquet(losses),
         "per_person.csv": to_csv(records.per_person_table(losses)),

@@ -10,7 +10,8 @@ from gazebench.data.dataset import Corpus, Dataset
 from gazebench.data.splits import SplitSettings
 from gazebench.errors import ConfigError
 from gazebench.events import EventInterface, interface_from_config
-from gazebench.models.settings import ModelSettings, TrainerSettings
+from gazebench.models.learner import Learner
+from gazebench.models.trainer_settings import TrainerSettings
 from gazebench.pipeline.job import EvalSettings, Job, check_parts
 from gazebench.settings import Settings, build, locate
 from gazebench.store.cache import Cache
@@ -48,7 +49,7 @@ class Spec:
     names: dict[str, str]  # the key that the user typed for each, which `direction` may have swapped
     tokenizer: Tokenizer
     target_interface: EventInterface
-    model: ModelSettings
+    model: Learner
     trainer: TrainerSettings
     split: SplitSettings
     eval: EvalSettings
@@ -72,7 +73,7 @@ class Spec:
             target_interface=interface_from_config(
                 rest.pop("target_event_interface"), "target_event_interface"
             ),
-            model=build(locate(model.pop("kind", None), ModelSettings, "model.kind"), model, "model"),
+            model=build(locate(model.pop("kind", None), Learner, "model.kind"), model, "model"),
             trainer=build(TrainerSettings, rest.pop("trainer"), "trainer"),
             split=build(SplitSettings, rest.pop("split"), "split"),
             eval=EvalSettings(name="health", transfer=False) if config["task"] == "tokenize" else evaluation,

@@ -1,5 +1,6 @@
 from collections import Counter
 from dataclasses import replace
+from itertools import islice
 
 import numpy as np
 import pytest
@@ -7,27 +8,16 @@ import torch
 from numpy.testing import assert_allclose, assert_array_equal
 
 from gazebench.errors import TrainingError
-from gazebench.models.neural import NeuralModel, new_network
+from gazebench.models.neural import new_network
 from gazebench.models.settings import TrainerSettings, TransformerSettings
-from gazebench.models.training import train_transformer
-from gazebench.models.windows import Windows
+from gazebench.models.windows import Windows, window_batches
 from gazebench.tokenizers import Sequences
 from tests.helpers import sequences
-
-CPU = torch.device("cpu")
+from tests.models.helpers import data_of, fit, random_model
 
 
 def train(training, validation, vocab_size, seed=0, model=None, **settings):
-    model = model or TransformerSettings()
-    return train_transformer(training, validation, vocab_size, model, TrainerSettings(**settings), seed)
-
-
-def random_model(vocab_size=9, **settings):
-    network = new_network(TransformerSettings(**settings), vocab_size, 0)
-    generator = torch.Generator().manual_seed(0)
-    for weight in network.parameters():
-        weight.data = 0.3 * torch.randn(weight.shape, generator=generator)
-    return NeuralModel(network, vocab_size, [], 0)
+    return fit(data_of(training, validation, vocab_size), model or TransformerSettings(), seed, **settings)
 
 
 def second_order_source(rng, count, length):
@@ -110,7 +100,7 @@ def test_the_loss_has_the_gradient_of_torchs_own():
         torch.nn.functional.cross_entropy(logits, targets.flatten(), ignore_index=9, reduction="none"),
     ]
     ours, theirs = (
-        torch.autograd.grad(one.sum(), [states, head.embedding.weight, head.bias]) for one in losses
+        torch.autograd.grad(loss.sum(), [states, head.embedding.weight, head.bias]) for loss in losses
     )
     torch.testing.assert_close(ours, theirs)
 
@@ -124,9 +114,9 @@ def test_mean_states_cover_windows_longer_than_the_context():
 
 def targets_drawn(lists, **settings):
     network = new_network(TransformerSettings(targets=settings.pop("targets")), 1000, 0)
-    batches = list(Windows(sequences(*lists), network, CPU).training(TrainerSettings(**settings), 0))
-    assert len(batches) == settings["max_steps"]
-    return torch.cat(batches).numpy()
+    data = data_of(sequences(*lists), sequences(*lists), 1000)
+    batches = window_batches(data, network, TrainerSettings(**settings), 0)
+    return torch.cat(list(islice(batches.draw(0), settings["max_steps"]))).numpy()
 
 
 def test_training_windows_reach_every_token_and_never_join_two_sequences():
@@ -150,10 +140,10 @@ def test_a_seed_fixes_the_model_and_the_best_checkpoint_is_kept():
     training, validation = (sequences(np.random.default_rng(seed).integers(30, size=300)) for seed in (0, 1))
     small = TransformerSettings(layers=1, width=32)
     first, again, other = (train(training, validation, 30, seed, small, max_steps=62) for seed in (0, 0, 1))
-    assert first.curve == again.curve != other.curve
-    kept = Windows(validation, first.network, CPU).validation()
+    assert first.saved.facts["curve"] == again.saved.facts["curve"] != other.saved.facts["curve"]
+    kept = Windows(validation, first.network).validation()
     nats, count = first.network.loss(kept[0])
-    losses = [point["validation_bits"] for point in first.curve]
+    losses = [point["validation_bits"] for point in first.saved.facts["curve"]]
     assert float(nats / count) / np.log(2) == pytest.approx(min(losses), abs=1e-4)
     assert min(losses) < losses[-1] - 0.05
 
@@ -164,7 +154,7 @@ def test_a_gpu_agrees_with_the_cpu():
     (training, _), (validation, _) = (second_order_source(rng, n, 1000) for n in (60, 8))
     cpu, gpu = (train(training, validation, 8, accelerator=name) for name in ("cpu", "cuda"))
     assert gpu.bits(validation).mean() == pytest.approx(cpu.bits(validation).mean(), abs=0.02)
-    moved = NeuralModel.from_saved(cpu.settings, 8, *cpu.to_saved(), "cuda")
+    moved = cpu.learner.load(cpu.saved, cpu.tokenizer, TrainerSettings(accelerator="cuda"))
     assert_allclose(moved.bits(validation), cpu.bits(validation), atol=1e-3)
 
 

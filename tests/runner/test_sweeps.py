@@ -23,9 +23,9 @@ REGRET = [
 @pytest.fixture
 def trained(monkeypatch):
     """One entry for each model that is trained."""
-    calls, train = [], training.train_transformer
+    calls, train = [], training.train
     monkeypatch.setattr(
-        training, "train_transformer", lambda *given: calls.append(given[-2]) or train(*given)
+        training, "train", lambda *given, **named: calls.append(given[-1]) or train(*given, **named)
     )
     return calls
 

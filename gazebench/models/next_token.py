@@ -1,0 +1,68 @@
+"""The base of learners whose network predicts the next token. torch is imported only once it is needed."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal
+
+from pydantic import Field
+
+from gazebench.models.learner import Learner, Model, TrainingData
+from gazebench.models.trainer_settings import TrainerSettings
+from gazebench.store.bundle import Bundle
+from gazebench.tokenizers import Tokenizer
+
+if TYPE_CHECKING:
+    from torch import Tensor, nn
+
+    from gazebench.models.network import Network
+    from gazebench.models.neural import NeuralModel
+
+MAX_CONTEXT = 2048
+
+
+class NextTokenLearner(Learner):
+    """Subclass this and define `body`. Training, scoring, states and saving are done for you."""
+
+    context_len: int = Field(16, ge=1, le=MAX_CONTEXT)
+    width: int = Field(64, ge=2, le=2048)
+    targets: Literal["all", "last"] = "all"  # learn from every position of a window, or its last
+
+    def body(self) -> "nn.Module":
+        """New causal layers from embedded tokens to states, both of shape (batch, context_len, width)."""
+        raise NotImplementedError
+
+    def run_body(self, body: Any, embedded: "Tensor") -> "Tensor":
+        """Override this for layers that take or return more than one tensor."""
+        return body(embedded)
+
+    def network(self, vocab_size: int) -> "Network":
+        """The whole network. `vocab_size` is 0 for continuous values."""
+        from gazebench.models.network import BodyNetwork
+
+        return BodyNetwork(self, vocab_size)
+
+    def fit(
+        self,
+        data: TrainingData,
+        trainer: TrainerSettings,
+        seed: int,
+        *,
+        start: Model | None = None,
+        checkpoint: Path | None = None,
+        progress: str | None = None,
+    ) -> Bundle:
+        from gazebench.models.neural import first_network
+        from gazebench.models.training import train
+        from gazebench.models.windows import window_batches
+
+        network = first_network(self, data, seed, start)
+        batches = window_batches(data, network, trainer, seed)
+        return train(
+            network, batches, trainer, seed, name=data.name, checkpoint=checkpoint, progress=progress
+        )
+
+    def load(
+        self, saved: Bundle, tokenizer: Tokenizer, trainer: TrainerSettings | None = None
+    ) -> "NeuralModel":
+        from gazebench.models.neural import NeuralModel
+
+        return NeuralModel(self, tokenizer, saved, trainer.accelerator if trainer else "auto")
