@@ -209,6 +209,8 @@ class Dataset(ActivitySettings):
 
         def make(id: str) -> Recording:
             recording = screen(replace(makers[id](), id=id))
+            if len(makers) > 1 and not (recording.participant or recording.group):
+                recording = replace(recording, group=file_id)  # trials in one file are likely one person's
             return without_repeats(recording, self.tracker_hz) if self.drop_repeats else recording
 
         return {id: None if id in excluded else _attempt(partial(make, id), path) for id in makers}

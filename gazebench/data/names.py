@@ -18,7 +18,10 @@ def name_key(name: object) -> str:
 
 
 def one_spelling(names: Iterable[str]) -> dict[str, str]:
-    """For each name, the most common way to write it among `names`, or "" if it is missing."""
+    """For each name, the most common way to write it among `names`, or "" if it is missing.
+
+    `names` may be a map of their counts.
+    """
     counts = Counter(names)
     chosen = {"": ""}
     for name in sorted(counts, key=lambda name: (-counts[name], name)):

@@ -10,18 +10,20 @@ from gazebench.errors import DataError
 # Wide enough for any tracker, and narrow enough that a unit wrong by 1,000 falls outside.
 MIN_INTERVAL_MS, MAX_INTERVAL_MS = 0.25, 400.0
 DAY_MS = 86_400_000
+MIN_MOVING_S, MAX_FIXATION_S = 2, 20
+MIN_SACCADE_RATIO = 6  # of large to small moves in 100 ms; noise alone gives 2.8
 
 
 class Unusable(DataError):
     """The file is understood but holds no gaze. A dataset leaves it out and gives this reason."""
 
 
-def screen(recording: Recording) -> Recording:
+def screen(recording: Recording, may_be_frozen: bool = False) -> Recording:
     """Return `recording` if it holds moving gaze in believable units."""
     yaw, pitch = recording.yaw_deg[recording.valid], recording.pitch_deg[recording.valid]
     if len(yaw) < 2:
         raise Unusable(f"empty: {len(yaw)} of its {len(recording.valid)} samples are valid")
-    if np.ptp(yaw) == 0 and np.ptp(pitch) == 0:
+    if not (np.ptp(yaw) or np.ptp(pitch) or may_be_frozen):
         raise Unusable("frozen: the gaze direction never changes")
     if not MIN_INTERVAL_MS <= recording.interval_ms <= MAX_INTERVAL_MS:
         raise DataError(
@@ -37,6 +39,25 @@ def screen(recording: Recording) -> Recording:
     if (steepest := np.abs(pitch).max()) > 90:
         raise DataError(f"pitch reaches {steepest:.4g} degrees, past straight up. Check the angles' unit.")
     return recording
+
+
+def refuse_radians(recording: Recording, may_be_one_fixation: bool = False) -> None:
+    """Refuse degrees that are all small enough to be radians, unless they can be one fixation."""
+    yaw, pitch = recording.yaw_deg[recording.valid], recording.pitch_deg[recording.valid]
+    seconds = len(yaw) * recording.interval_ms / 1000
+    if seconds < MIN_MOVING_S or np.abs(yaw).max() > np.pi or np.abs(pitch).max() > np.pi / 2:
+        return
+    if not (np.ptp(yaw) or np.ptp(pitch)):
+        return
+    if may_be_one_fixation and seconds < MAX_FIXATION_S:
+        lag = max(1, round(100 / recording.interval_ms))
+        moves = np.hypot(yaw[lag:] - yaw[:-lag], pitch[lag:] - pitch[:-lag])
+        if not len(moves) or np.percentile(moves, 90) <= MIN_SACCADE_RATIO * np.percentile(moves, 25):
+            return
+    raise DataError(
+        "gaze never leaves the 3 degrees around straight ahead, so the angles look like radians. Set "
+        "angle_unit=rad, or small_angles=true if they are degrees."
+    )
 
 
 def find_copies(recordings: dict[str, Recording]) -> dict[str, str]:

@@ -73,7 +73,9 @@ def test_reordered(victim, seed):
 
 @given(place=PLACE, junk=JUNK, overwrite=st.booleans())
 def test_garbled(victim, place, junk, overwrite):
-    at = place % len(victim.content)
+    # A garbled name of an optional column is just another column's name, so the first line is spared.
+    start = victim.content.index(b"\n")
+    at = start + place % (len(victim.content) - start)
     victim.assert_right_or_refused(victim.content[:at] + junk + victim.content[at + overwrite :])
 
 

@@ -123,7 +123,8 @@ def test_pandas_frames_with_missing_values():
     [
         (PLAIN | {"yaw_deg": [1, 2]}, "equally long"),
         (PLAIN | {"yaw_deg": np.ones((120, 2))}, "one value for each sample"),
-        (PLAIN | {"time_ms": np.arange(120).astype("datetime64[ms]")}, "row 1: time_ms holds"),
+        (PLAIN | {"time_ms": ["12:00:01"] * 120}, "row 1: time_ms holds.*time_format"),
+        (PLAIN | {"participant": ["a"] * 60 + ["b"] * 60}, "2 people or trials"),
         ({"t": [1, 2]}, "no column 'time_ms'"),
     ],
 )
@@ -158,7 +159,7 @@ def test_coded_labels_frames_and_reading(tmp_path):
         ({"x": X_PX / 1000, "y": Y_PX / 800}, PIXELS, "fractions"),
         ({"x": X_PX - 500, "y": 100 - Y_PX}, PIXELS, "outside size_px"),
         ({"x": RAY[0], "y": RAY[1], "z": -RAY[2]}, {"direction_columns": ["x", "y", "z"]}, "forward_sign"),
-        ({"participant": ["a"] * 60 + ["b"] * 60}, {}, "2 different values"),
+        ({"participant": ["a"] * 60 + ["NA"] + ["b"] * 59}, {}, "line 62: participant.*several people"),
         ({"status": 2}, {"valid_column": "status"}, "valid_values"),
         ({"Yaw deg": 1}, {}, "2 columns are named"),
         ({}, {"label_column": "event"}, "no column 'event'"),

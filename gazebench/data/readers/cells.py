@@ -1,16 +1,32 @@
-"""Cells to numbers. A cell that is neither a number nor a mark for a missing value is an error."""
+"""Columns by name, and their cells as numbers. A cell that is no number and not missing is an error.
 
-from collections.abc import Callable, Iterable
+A frame of cells starts with a column that says where each row is, named LINE or ROW.
+"""
 
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
 import polars as pl
 
+from gazebench.data.names import MISSING
 from gazebench.errors import DataError
 
-MISSING = ["", "na", "n/a", "#n/a", "<na>", "nan", "-nan", "-nan(ind)", "null", "none", "-", "."]
+LINE, ROW = " line", " row"  # the space keeps them apart from a table's own columns
 DECORATION = str.maketrans("", "", "_()[]")
 THOUSANDS = r"^-?[1-9]\d{0,2},\d{3}$"
-ONE_MARK = "Save the table with one decimal mark and no thousands separators."
-Place = Callable[[int], str]  # names a row for the user
+MAX_LISTED = 60
+
+
+class MissingColumns(DataError):
+    """No line is a header with the columns asked for. `found` is the header that is there, if any."""
+
+    def __init__(self, wanted: Sequence[str], found: Sequence[str], instead: str = "") -> None:
+        missing = ", ".join(repr(name) for name in wanted if plain(name) not in map(plain, found))
+        listed = ", ".join(found[:MAX_LISTED]) + (", ..." if len(found) > MAX_LISTED else "")
+        columns = f" Its columns are: {listed}." if found else ""
+        super().__init__(f"it has no column {missing}.{columns} {instead}".strip())
+        self.found = found
 
 
 def plain(name: str) -> str:
@@ -18,58 +34,104 @@ def plain(name: str) -> str:
     return "".join(name.casefold().translate(DECORATION).split())
 
 
-def pick(name: str, columns: Iterable[str]) -> int | None:
-    """The position of the column called `name`."""
-    wanted = plain(name)
-    found = [position for position, column in enumerate(columns) if plain(column) == wanted]
-    if len(found) > 1:
-        raise DataError(f"{len(found)} columns are named {name!r}. Keep one.")
-    return found[0] if found else None
+def pick(names: Sequence[str], columns: Sequence[str]) -> dict[str, int]:
+    """The position of each of `names`."""
+    plain_columns = [plain(column) for column in columns]
+    for name in names:
+        if (count := plain_columns.count(plain(name))) > 1:
+            raise DataError(f"{count} columns are named {name!r}. Keep one.")
+        if not count:
+            raise MissingColumns(names, columns)
+    return {name: plain_columns.index(plain(name)) for name in names}
 
 
-class Numbers:
-    """Converts the columns of one table, which must agree on their decimal mark."""
+class Frame:
+    """A pandas or polars frame, or a dict of arrays, to be read as a `Sheet` is."""
 
-    def __init__(self) -> None:
-        self._comma: str | None = None  # where one was seen
-        self._point = False
+    def __init__(self, frame: Any) -> None:
+        self._frame, self._keys = frame, list(frame if isinstance(frame, Mapping) else frame.columns)
+        self.columns = [str(key) for key in self._keys]
 
-    def convert(self, cells: pl.Series, place: Place, exact: bool = False) -> pl.Series:
-        """Floats, or with `exact` integers where all are: a nanosecond clock does not fit a float."""
-        if cells.dtype.is_numeric():
-            return cells.cast(pl.Int64 if exact and cells.dtype.is_integer() else pl.Float64, strict=False)
-        cells = cells.cast(pl.String)
-        if (values := _cast(cells, exact)).null_count() > cells.null_count():
-            tidy = cells.str.strip_chars()
-            tidy = tidy.set(tidy.str.to_lowercase().is_in(MISSING).fill_null(False), None)
-            values = _cast(tidy.str.replace_many([",", "\N{MINUS SIGN}"], [".", "-"]), exact)
-            if len(bad := (values.is_null() & tidy.is_not_null()).arg_true()):
-                raise DataError(f"{place(bad[0])}: {_not_a_number(cells.name, tidy[bad[0]])}")
-            cells = tidy.drop_nulls()
-            if len(commas := tidy.str.contains(",", literal=True).arg_true()):
-                self._comma = self._comma or f"{place(commas[0])}: {cells.name} is {tidy[commas[0]]!r}"
-                # Whole numbers, some with three digits after a comma
-                if 0.2 * len(cells) < len(cells) - len(commas) and tidy[commas].str.contains(THOUSANDS).all():
-                    raise DataError(f"{self._comma}, where the comma may separate thousands. {ONE_MARK}")
-        if not self._point and values.dtype.is_float():
-            self._point = cells.str.contains(".", literal=True).any()
-        if self._comma and self._point:
-            raise DataError(
-                f"{self._comma}, but other numbers have a point, so one of the two may separate thousands. "
-                + ONE_MARK
-            )
+    def __contains__(self, name: str) -> bool:
+        return plain(name) in map(plain, self.columns)
+
+    def cells(self, names: Sequence[str], logged: bool = False) -> pl.DataFrame:
+        columns = [
+            _series(name, self._frame[self._keys[at]]) for name, at in pick(names, self.columns).items()
+        ]
+        if len(lengths := set(map(len, columns))) > 1:
+            raise DataError(f"the columns must be equally long, not {sorted(lengths)}")
+        return pl.DataFrame(columns).with_row_index(ROW, 1)
+
+
+def _series(name: str, values: Any) -> pl.Series:
+    if not isinstance(values, pl.Series):
+        if (array := np.asarray(values)).ndim != 1:
+            raise DataError(f"{name} must have one value for each sample, not the shape {array.shape}")
+        # Mixed objects, such as pandas' missing values, go through text as they would in a file.
+        values = pl.Series(array if array.dtype.kind in "biufmM" else [str(value) for value in array])
+    if values.dtype in (pl.List, pl.Array):
+        values = values.cast(pl.List(pl.String)).list.join(",")
+    return values.alias(name)
+
+
+def take_apart(cells: pl.DataFrame, name: str, components: list[str]) -> pl.DataFrame:
+    """With a column for each component of cells such as `(0.1, 0.2, 0.9)`."""
+    text = cells[name].cast(pl.String).str.strip_chars()
+    parts = text.str.extract_all(r"[^\s,;()\[\]{}]+")
+    faulty = (parts.list.len() != len(components)) & ~text.str.to_lowercase().is_in(MISSING)
+    refuse_first(cells, faulty, name, f"That is not a vector of {len(components)} numbers.")
+    return cells.with_columns(
+        parts.list.get(at, null_on_oob=True).alias(component) for at, component in enumerate(components)
+    )
+
+
+def refuse_first(cells: pl.DataFrame, faulty: pl.Series, name: str, cause: str) -> None:
+    """Name the first `faulty` cell of a column, if there is one. Text is not quoted: it may be a name."""
+    if len(rows := faulty.arg_true()):
+        cell = str(cells[rows[0], name] or "").strip()
+        shown = "text" if sum(map(str.isalpha, cell)) > 2 and cell[0] != "#" else repr(cell[:30])
+        if plain(cell) == plain(name):
+            shown, cause = "its own name", "The header comes again: save each recording as its own file."
+        holds = f"holds {shown}" if cell else "is missing"
+        raise DataError(f"{cells.columns[0].strip()} {cells[rows[0], 0]}: {name} {holds}. {cause}")
+
+
+def typed(cells: pl.DataFrame, time: str | None, numbers: Iterable[str]) -> pl.DataFrame:
+    """With `time` and `numbers` as numbers. With a `time`, rows that are not empty must have one."""
+    names = list(dict.fromkeys(filter(None, [time, *numbers])))
+    rows = cells.with_columns(_numbers(cells, name, names, exact=name == time) for name in names)
+    if time is None or (timed := rows[time].to_physical().is_finite().fill_null(False)).all():
+        return rows
+    filled = rows.select(pl.any_horizontal(pl.col(names).to_physical().is_finite())).to_series()
+    refuse_first(cells, filled & ~timed, time, "A row that has other values needs a time.")
+    return rows.filter(timed)
+
+
+def _numbers(cells: pl.DataFrame, name: str, numeric: list[str], exact: bool) -> pl.Series:
+    """Floats, or with `exact` integers where all are: a nanosecond clock does not fit a float."""
+    if (column := cells[name]).dtype.is_temporal() and exact:
+        return column
+    if column.dtype.is_numeric():
+        return column.cast(pl.Int64 if exact and column.dtype.is_integer() else pl.Float64, strict=False)
+    if (values := _cast(text := column.cast(pl.String), exact)).null_count() == text.null_count():
         return values
+    text = text.str.strip_chars()
+    text = text.set(text.str.to_lowercase().is_in(MISSING).fill_null(False), None)
+    values = _cast(text.str.replace_many([",", "\N{MINUS SIGN}"], [".", "-"]), exact)
+    advice = " For dates or times of day in a table, set time_format." if exact else ""
+    refuse_first(cells, values.is_null() & text.is_not_null(), name, f"That is not a plain number.{advice}")
+    if (commas := text.str.contains(",", literal=True)).any():
+        texts = cells.select(numeric).select(pl.col(pl.String))
+        points = any(other.str.contains(".", literal=True).any() for other in texts)
+        whole_numbers = (~commas).sum() > 0.2 * text.count()
+        if points or (whole_numbers and text.filter(commas).str.contains(THOUSANDS).all()):
+            cause = "The comma may separate thousands. Use one decimal mark and no thousands separators."
+            refuse_first(cells, commas, name, cause)
+    return values
 
 
-def _cast(cells: pl.Series, exact: bool) -> pl.Series:
-    if exact and (whole := cells.cast(pl.Int64, strict=False)).null_count() == cells.null_count():
+def _cast(text: pl.Series, exact: bool) -> pl.Series:
+    if exact and (whole := text.cast(pl.Int64, strict=False)).null_count() == text.null_count():
         return whole
-    return cells.cast(pl.Float64, strict=False)
-
-
-def _not_a_number(column: str, cell: str) -> str:
-    if plain(cell) == plain(column):
-        return "the header comes again, so the file seems to hold several recordings. Save each on its own."
-    # Text may be somebody's name, unless it is a spreadsheet's error code.
-    shown = "text" if sum(map(str.isalpha, cell)) > 2 and cell[0] != "#" else repr(cell[:30])
-    return f"{column} holds {shown}, which is not a plain number."
+    return text.cast(pl.Float64, strict=False)

@@ -1,130 +1,151 @@
-"""Delimited text as trackers and spreadsheets save it: find the header, then read named columns."""
+"""Delimited text or a workbook: find the header by its names, then read those columns with polars."""
 
 import csv
-import difflib
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
+from statistics import mode
 
 import polars as pl
 
-from gazebench.data.readers.cells import Numbers, Place, pick, plain
+from gazebench.data.readers.cells import LINE, MissingColumns, pick, plain, typed
 from gazebench.data.readers.clock import check_clock
-from gazebench.data.readers.files import open_bytes, read_blocks
-from gazebench.data.readers.lines import close_last_line, whole_rows
+from gazebench.data.readers.files import check_size, open_bytes, read_blocks
 from gazebench.data.screening import Unusable
 from gazebench.errors import DataError
 
-SEPARATORS = ",;\t| "
+SEPARATORS = "\t;|, "
 HEAD_BYTES, HEAD_LINES = 2**16, 200  # how far down the header may be
-MAX_LISTED = 60
 COMMENT = rb"\s*#(?!N/A)"
-
-
-class MissingColumns(DataError):
-    """No line is a header with the columns asked for. `found` is the header that is there, if any."""
-
-    def __init__(self, wanted: Sequence[str], found: Sequence[str], rows: bool = True) -> None:
-        missing = ", ".join(repr(name) for name in wanted if plain(name) not in map(plain, found))
-        listed = ", ".join(found[:MAX_LISTED]) + (", ..." if len(found) > MAX_LISTED else "")
-        super().__init__(
-            f"it has {'' if rows else 'no rows, and '}no column {missing}. Its columns are: {listed}."
-            if found
-            else f"it has no header with {missing}. A table must be UTF-8 text with a line of column names."
-        )
-        self.found = found
+NUMBER = r"[-+(]?\d[-\d.,e: /)]*"
+END = "\x1f"  # put in a last cell of every line, since polars fills up short rows and cuts long ones
+NO_HEADER = "It has no header."
+OTHER_FORMATS = {
+    rb"\xff\xfe|\xfe\xff": "It is UTF-16 text: save it as UTF-8.",
+    rb"PK\x03|\xd0\xcf": "It is a workbook or an archive, and is damaged or has another ending.",
+    rb"PAR1": "It is a Parquet file with another ending.",
+    rb"\s*[\[{]\s*[{\"]": "It is JSON, not a table.",
+    rb"\s*<": "It is XML or HTML, not a table.",
+    rb"[^\x00]*\x00": "It is a binary file, not a table.",
+}
 
 
 class Sheet:
-    """A file whose header has all the columns of one of the `layouts`; `layout` is the first that fits."""
+    """A file whose header has all the columns of one of the `layouts`; `layout` is the first that fits.
 
-    def __init__(self, path: Path, *layouts: Sequence[str]) -> None:
+    A file without a header needs the `names` of all its columns.
+    """
+
+    def __init__(
+        self, path: Path, *layouts: Sequence[str], names: Sequence[str] = (), worksheet: str | None = None
+    ):
         self.path = path
         with open_bytes(path) as stream:
-            head = stream.read(HEAD_BYTES)
+            self._workbook = _workbook_text(path, worksheet) if path.suffix.lower() == ".xlsx" else None
+            head = (self._workbook or stream.read(HEAD_BYTES))[:HEAD_BYTES]
         raw = head.splitlines(keepends=True)[:HEAD_LINES]
-        lines = [line.decode(errors="replace").lstrip("\ufeff").rstrip("\r\n") for line in raw]
-        if not any(line.strip() for line in lines) and len(head) < HEAD_LINES:
+        lines = [line.decode("utf-8-sig", errors="replace").rstrip("\r\n") for line in raw]
+        if not any(map(str.strip, lines)) and len(head) < HEAD_LINES:
             raise Unusable("empty: the file has no content")
-        number, self.separator, self.columns, self.layout = _find_header(lines, layouts)
-        self.preamble = lines[:number]
-        self._start = sum(map(len, raw[: number + 1]))
-        self._old_mac = raw[number].endswith(b"\r")
+        if names:
+            self.separator = _separator(lines)
+            self._skipped, self.columns, self.layout = 0, list(names), names
+        elif header := _find_header(lines, layouts):
+            self._skipped, self.separator, self.columns, self.layout = header
+        else:
+            raise _no_header(head, lines, layouts)
+        self.preamble = lines[: self._skipped][:-1]
+        self._start = sum(map(len, raw[: self._skipped]))
+        # Empty cells past the header's are a habit if most rows have them, and shifted values if one has.
+        widths = [len(_split(line, self.separator)) for line in lines[self._skipped :][:20]]
+        self._width = mode([width for width in widths if width >= len(self.columns)] or [len(self.columns)])
 
     @classmethod
     def fits(cls, path: Path, *layouts: Sequence[str]) -> bool:
         try:
-            cls(path, *layouts)
+            return bool(cls(path, *layouts))
         except (DataError, OSError):
             return False
-        return True
 
     def __contains__(self, name: str) -> bool:
-        return pick(name, self.columns) is not None
+        return plain(name) in map(plain, self.columns)
 
     def optional(self, *names: str) -> list[str]:
-        """Those of `names` that are present. A near miss means a damaged header, not an absent column."""
-        others = set(map(plain, self.columns)) - set(map(plain, names))
-        for name in names:
-            if name not in self and difflib.get_close_matches(plain(name), others, cutoff=0.75):
-                raise DataError(f"its header is damaged: the column {name!r} is misspelt")
         return [name for name in names if name in self]
 
     def read(
         self, time: str | None, numbers: Sequence[str], texts: Sequence[str] = (), ignore: bytes = COMMENT
     ) -> pl.DataFrame:
         """The named columns, under those names. Lines that are not rows and match `ignore` are skipped."""
-        names = list(dict.fromkeys([*filter(None, [time]), *numbers, *texts]))
-        converter = Numbers()
-        parts = [
-            typed(cells, time, numbers, converter, place) for cells, place in self._blocks(names, ignore)
-        ]
-        if not sum(map(len, parts)):
-            raise Unusable("empty: the file has a header and no rows")
-        return pl.concat(parts, how="vertical_relaxed", rechunk=True) if len(parts) > 1 else parts[0]
+        return typed(self.cells([*filter(None, [time]), *numbers, *texts], ignore), time, numbers).drop(LINE)
 
     def samples(
         self, time: str, numbers: Sequence[str], texts: Sequence[str] = (), ignore: bytes = COMMENT
     ) -> pl.DataFrame:
         """`read`, for rows that must be the samples of one recording."""
-        rows = self.read(time, numbers, texts, ignore)
+        rows = typed(self.cells([time, *numbers, *texts], ignore, logged=True), time, numbers).drop(LINE)
         check_clock(rows, time)
         return rows
 
-    def _blocks(self, names: list[str], ignore: bytes) -> Iterator[tuple[pl.DataFrame, Place]]:
-        positions = {name: pick(name, self.columns) for name in names}
-        used = sorted({position for position in positions.values() if position is not None})
-        if None in positions.values():
-            raise MissingColumns(names, self.columns)
-        separator, width, next_line = self.separator.encode(), len(self.columns), len(self.preamble) + 2
-        for block in read_blocks(self.path, self._start):
-            if self._old_mac:
-                block = block.replace(b"\r", b"\n")
-            if not (block := close_last_line(block, separator, width, used[-1] == width - 1)):
-                continue
-            block, lines, next_line = whole_rows(block, separator, width, next_line, re.compile(ignore))
-            if not len(lines):
-                continue
-            try:
-                cells = pl.read_csv(
-                    block,
-                    has_header=False,
-                    separator=self.separator,
-                    columns=used,
-                    infer_schema=False,
-                    truncate_ragged_lines=True,
-                    encoding="utf8-lossy",
-                ).get_columns()
-            except pl.exceptions.PolarsError:  # its message would quote the file
-                cells = []
-            if not cells or len(cells[0]) != len(lines):
-                raise DataError(f"the quotes in lines {lines[0]} to {lines[-1]} do not enclose whole cells")
-            by_position: dict[int | None, pl.Series] = dict(zip(used, cells, strict=True))
-            yield (
-                pl.DataFrame([by_position[position].alias(name) for name, position in positions.items()]),
-                lambda row, lines=lines: f"line {lines[row]}",  # type: ignore[misc]
+    def cells(self, names: Sequence[str], ignore: bytes = COMMENT, logged: bool = False) -> pl.DataFrame:
+        """The named columns as text. A `logged` file may stop in the middle of its last row."""
+        positions, next_line, parts = pick(names, self.columns), self._skipped + 1, []
+        blocks = [self._workbook[self._start :]] if self._workbook else read_blocks(self.path, self._start)
+        for block in blocks:
+            lines = block.removeprefix("\ufeff".encode()).splitlines()
+            if logged and not block.endswith((b"\n", b"\r")) and self._is_cut(lines, positions):
+                lines.pop()
+            parts.append(self._parse(lines, positions, next_line, ignore))
+            next_line += len(lines)
+        if not sum(map(len, parts)):
+            raise Unusable("empty: the file has a header and no rows")
+        return pl.concat(parts)
+
+    def _parse(
+        self, lines: list[bytes], positions: dict[str, int], first: int, ignore: bytes
+    ) -> pl.DataFrame:
+        separator, spare = self.separator.encode(), list(range(len(self.columns), self._width))
+        numbered = self.separator.join(map(str, range(self._width))).encode()
+        text = f"{self.separator}{END}\n".encode().join([numbered, *lines, b""])
+        try:
+            cells = pl.read_csv(
+                text,
+                separator=self.separator,
+                columns=sorted({*positions.values(), *spare, self._width}),
+                infer_schema=False,
+                truncate_ragged_lines=True,
+                encoding="utf8-lossy",
             )
+        except pl.exceptions.PolarsError:  # its message would quote the file
+            odd = next((number for number, line in enumerate(lines) if line.count(b'"') % 2), 0)
+            raise DataError(f"from line {first + odd} on, a quote does not enclose a whole cell") from None
+        if len(cells) != len(lines):  # a quoted cell has several lines
+            lines = re.findall(rb'(?:[^"\n]++|"[^"]*+")*+\n', b"\n".join([*lines, b""]))
+        whole = cells[END].eq_missing(END)
+        for position in spare:
+            whole &= cells[str(position)].str.strip_chars().fill_null("") == ""
+        for row in (~whole).arg_true():
+            if lines[row].strip(b" \t\n\x1a" + separator) and not re.match(ignore, lines[row]):
+                count = len(_split(lines[row].decode(errors="replace"), self.separator))
+                raise DataError(
+                    f"line {first + row} has {count} cells where the table has {len(self.columns)} columns. "
+                    "It is damaged, is not a sample, or has the separator inside a value."
+                )
+        named = [cells[str(position)].alias(name) for name, position in positions.items()]
+        return pl.DataFrame(named).with_row_index(LINE, first).filter(whole)
+
+    def _is_cut(self, lines: list[bytes], positions: dict[str, int]) -> bool:
+        """Whether the last line lacks cells, or ends in a value that is only the start of those above."""
+        separator = self.separator.encode()
+        if lines[-1].count(separator) + 1 < self._width or lines[-1].count(b'"') % 2:
+            return True
+        ends = [line.rpartition(separator)[2].strip(b" -") for line in lines[-HEAD_LINES:]]
+        if any(b"." in end or b"," in end for end in ends):
+            ends = [end.lstrip(b"0123456789") for end in ends]
+        *above, last = (re.sub(rb"\d", b"0", end) for end in ends)
+        shorter = last not in above and any(shape.startswith(last) for shape in above)
+        return shorter and self._width - 1 in positions.values()
 
 
 @contextmanager
@@ -136,69 +157,68 @@ def sidecar_errors(path: Path) -> Iterator[None]:
         raise DataError(f"{path.name}: {error}") from None
 
 
-def typed(
-    cells: pl.DataFrame, time: str | None, numbers: Sequence[str], converter: Numbers, place: Place
-) -> pl.DataFrame:
-    """Turn `time` and `numbers` into numbers, and drop empty rows. Every other row must have a time."""
-    columns = [
-        converter.convert(column, place, exact=column.name == time)
-        if column.name == time or column.name in numbers
-        else column
-        for column in cells.get_columns()
-    ]
-    rows = pl.DataFrame(columns)
-    if time is None or (timed := rows[time].is_finite().fill_null(False)).all():
-        return rows
-    filled = rows.select(pl.any_horizontal(pl.col(pl.Float64).is_finite(), False)).to_series()
-    if len(untimed := (filled & ~timed).arg_true()):
-        raise DataError(f"{place(untimed[0])}: {time} is missing from a row that has other values.")
-    return rows.filter(timed)
+def read_parquet(path: Path) -> pl.DataFrame:
+    check_size(path)
+    try:
+        with open_bytes(path) as stream:
+            return pl.read_parquet(stream.read())
+    except pl.exceptions.PolarsError:
+        raise DataError("it is not a Parquet file, or is damaged") from None
+
+
+def _workbook_text(path: Path, worksheet: str | None) -> bytes:
+    from fastexcel import FastExcelError  # slow to import
+
+    check_size(path)
+    try:
+        with open_bytes(path) as stream:
+            sheets = pl.read_excel(
+                stream.read(), sheet_id=0, has_header=False, infer_schema_length=0, raise_if_empty=False
+            )
+    except FastExcelError:
+        raise DataError("it is not an Excel workbook, or is damaged or has a password") from None
+    chosen = [name for name, cells in sheets.items() if len(cells) and worksheet in (None, name)]
+    if len(chosen) != 1:
+        raise DataError(f"set worksheet to one that has rows. Its worksheets are: {', '.join(sheets)}.")
+    return sheets[chosen[0]].write_csv(include_header=False).encode()
 
 
 def _split(line: str, separator: str) -> list[str]:
     try:
-        cells = [cell.strip() for cell in next(csv.reader([line], delimiter=separator), [])]
+        return [cell.strip() for cell in next(csv.reader([line], delimiter=separator), [])]
     except csv.Error:
         return []
-    while cells and not cells[-1]:
-        cells.pop()
-    return cells
+
+
+def _separator(lines: list[str]) -> str:
+    """The first that most lines have. Commas and spaces come last, since values may hold them."""
+    filled = [line for line in lines if line.strip()]
+    return next((mark for mark in SEPARATORS if 2 * sum(mark in line for line in filled) > len(filled)), ",")
 
 
 def _find_header(
     lines: list[str], layouts: Sequence[Sequence[str]]
-) -> tuple[int, str, list[str], Sequence[str]]:
-    wanted = [{plain(name) for name in layout} for layout in layouts]
-    firsts = {plain(layout[0]) for layout in layouts}
-    for number, line in enumerate(lines):
-        if not any(first in plain(line) for first in firsts):
-            continue
-        for separator in SEPARATORS:
-            columns = _split(line, separator)
-            present = set(map(plain, columns))
-            for layout, names in zip(layouts, wanted, strict=True):
-                if names <= present:
+) -> tuple[int, str, list[str], Sequence[str]] | None:
+    for number, line in enumerate(lines, start=1):
+        for layout in [layout for layout in layouts if plain(layout[0]) in plain(line)]:
+            for separator in SEPARATORS:
+                columns = _split(line.rstrip(f"{separator} "), separator)
+                if set(map(plain, layout)) <= set(map(plain, columns)):
                     return number, separator, columns, layout
-    filled = [line for line in lines if line.strip()]
-    found = _likely_header(filled)
+    return None
+
+
+def _no_header(head: bytes, lines: list[str], layouts: Sequence[Sequence[str]]) -> MissingColumns:
+    """Lists the names right above the rows. Titles and comments, which may name a person, are not those."""
+    if other := next((cause for start, cause in OTHER_FORMATS.items() if re.match(start, head)), None):
+        return MissingColumns(layouts[0], [], other)
+    lines = [line for line in lines if line.strip() and not line.startswith("#")]
+    separator = _separator(lines)
+    rows = [_split(line, separator) for line in lines] or [[]]
+    # The header is above the first row with a number. If no row has one, it is the first.
+    first = next((at for at, row in enumerate(rows) if any(re.fullmatch(NUMBER, cell) for cell in row)), 1)
+    found = [name for name in rows[first - 1] if name] if first else []
+    if len(found) < max(2, len(rows[-1]) / 2):
+        return MissingColumns(layouts[0], [], NO_HEADER)
     closest = max(layouts, key=lambda layout: len(set(map(plain, layout)) & set(map(plain, found))))
-    raise MissingColumns(closest, found, rows=len(filled) > 1)
-
-
-def _likely_header(lines: list[str]) -> list[str]:
-    """The names right above the rows of numbers. Titles and comments, which may name a person, are not."""
-    lines = [line for line in lines if not line.startswith("#")]
-    separator = max(SEPARATORS.strip(" "), key="".join(lines).count)
-    below = None
-    for line in reversed(lines):
-        names = _split(line, separator)
-        if any(map(_is_number, names)):
-            below = line
-        elif len(names) >= 3 and (below or len(lines) == 1):
-            aligned = len(names) <= (below or line).count(separator) + 1 <= line.count(separator) + 2
-            return names if aligned and all(map(str.isprintable, names)) else []
-    return []
-
-
-def _is_number(cell: str) -> bool:
-    return bool(re.fullmatch(r"[-+]?[\d.,]+(e[-+]?\d+)?", cell, re.IGNORECASE))
+    return MissingColumns(closest, found, "It has no rows." if len(rows) == 1 else "")

@@ -1,173 +1,236 @@
 """Any table with one row for each sample, mapped by settings alone."""
 
-from collections.abc import Mapping
+import fnmatch
+import re
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self
+from typing import Any, Literal, Self
 
 import numpy as np
 import polars as pl
-from pydantic import BeforeValidator, Field, PositiveFloat, model_validator
+from pydantic import Field, model_validator
 
-from gazebench.data.dataset import Reader
-from gazebench.data.geometry import on_frame, pixels_to_angles, ray_to_angles, unit_rays
-from gazebench.data.readers.cells import MISSING, Numbers, pick
-from gazebench.data.readers.clock import check_clock
+from gazebench.data.names import name_key, one_spelling
+from gazebench.data.reader import Reader
+from gazebench.data.readers.cells import Frame, MissingColumns, plain, refuse_first, take_apart, typed
+from gazebench.data.readers.clock import NS_PER_TICK, check_clock, parse_dates, starts_again, ticks
 from gazebench.data.readers.files import find_files
-from gazebench.data.readers.sheet import MissingColumns, Sheet, typed
-from gazebench.data.recording import FIXATION, SACCADE, UNLABELLED, Recording, make_recording
-from gazebench.data.screening import screen
+from gazebench.data.readers.gaze_columns import VECTORS, GazeColumns, Names
+from gazebench.data.readers.sheet import NO_HEADER, Sheet, read_parquet
+from gazebench.data.readers.turns import refuse_taking_turns
+from gazebench.data.recording import FIXATION, SACCADE, UNLABELLED, UNNAMED, Recording, make_recording
+from gazebench.data.screening import Unusable, refuse_radians, screen
 from gazebench.errors import DataError
 from gazebench.settings import build
 
-NS_PER_TICK = {"s": 10**9, "ms": 10**6, "us": 1000, "100ns": 100, "ns": 1}
 YES, NO = ("1", "true", "yes", "valid"), ("0", "false", "no", "invalid")
-MIN_MOVING_S = 2  # a shorter recording may be one fixation
-TABLES = r"(?!readme|licen[cs]e|~\$).*\.(csv|tsv|txt)(\.gz)?"
+TABLES = r".*\.(csv|tsv|txt|xlsx|parquet)(\.gz)?"
+ABOUT = r"(?i)(readme|licen[cs]e)\b|readme_"
+TRIAL = "trial"
+NEEDED_BY = {
+    "direction_columns": ["other_eye_columns", "head_columns", "axes", "forward_sign"],
+    "pixel_columns": ["size_px", "fov_deg", "pixel_unit", "keep_off_frame"],
+    "size_px": ["pixel_columns"],
+    "fov_deg": ["pixel_columns"],
+    "valid_column": ["valid_values", "min_confidence"],
+}
+ANGLE_SETTINGS = ("yaw_column", "pitch_column", "angle_unit", "small_angles", "keep_zeros")
+RIVALS = [
+    *([name, "direction_columns", "pixel_columns"] for name in ANGLE_SETTINGS),
+    ["valid_values", "min_confidence"],
+    ["rate_hz", "time_unit", "time_format"],
+]
 
 
-def _as_words(value: Any) -> Any:
-    values = value if isinstance(value, list | tuple) else [value]
-    return value if value is None else [str(one).strip().lower().removesuffix(".0") for one in values]
+class TableReader(Reader, GazeColumns):
+    files: str | None = None  # a pattern such as *_gaze.csv; by default, every table
+    worksheet: str | None = None
+    column_names: Names | None = None  # of a file without a header
+    row_filter: dict[str, Names] | None = None  # the values that a row must have, by column
 
-
-Words = Annotated[tuple[str, ...], BeforeValidator(_as_words)]
-Sign = Literal[1, -1]
-
-
-class TableReader(Reader):
-    """Gaze comes from `direction_columns` if set, else from `pixel_columns` if set, else from two angles."""
-
-    time_column: str = "time_ms"
+    time_column: str | None = "time_ms"
     time_unit: Literal["s", "ms", "us", "100ns", "ns"] = "ms"
-
-    yaw_column: str = "yaw_deg"
-    pitch_column: str = "pitch_deg"
-    angle_unit: Literal["deg", "rad"] = "deg"
+    time_format: str | None = None  # for dates
+    rate_hz: float | None = Field(None, ge=2.5, le=4000)  # in place of a time column
     small_angles: bool = False  # gaze really stays within 3 degrees of straight ahead
-    direction_columns: tuple[str, str, str] | None = None  # right, up, forward
-    other_eye_columns: tuple[str, str, str] | None = None
-    pixel_columns: tuple[str, str] | None = None  # from the top left
-    size_px: tuple[PositiveFloat, PositiveFloat] | None = None
-    fov_deg: float | None = Field(None, gt=0, lt=180)  # across the frame
-    yaw_sign: Sign = 1
-    pitch_sign: Sign = 1
-    forward_sign: Sign = 1
 
     valid_column: str | None = None
-    valid_values: Words | None = None  # by default the column is 1 or 0, true or false
+    valid_values: Names | None = None  # by default the column is 1 or 0, true or false
     min_confidence: float | None = None  # makes `valid_column` a score
-    lost_value: float | None = None  # what every gaze column holds in a lost sample
 
-    # These may be absent while they have their default names.
-    label_column: str | None = "label"
+    label_column: str | None = "label"  # this and the next may be absent while they have their default names
     participant_column: str | None = "participant"
-    fixation_labels: Words = ("fixation",)
-    saccade_labels: Words = ("saccade",)
-    blink_labels: Words = ("blink",)
+    trial_columns: Names | None = None  # by default `trial`, if time starts again
+    fixation_labels: Names = ("fixation",)
+    saccade_labels: Names = ("saccade",)
+    blink_labels: Names = ("blink",)
     frame_column: str | None = None
     reading_column: str | None = None
+    activity_column: str | None = None
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
         """Refuse a setting that would be ignored."""
         changed = {name for name, value in self if value != type(self).model_fields[name].default}
-        needs = {
-            "other_eye_columns": ["direction_columns"],
-            "forward_sign": ["direction_columns"],
-            "pixel_columns": ["size_px", "fov_deg"],
-            "size_px": ["pixel_columns"],
-            "fov_deg": ["pixel_columns"],
-            "valid_values": ["valid_column"],
-            "min_confidence": ["valid_column"],
-        }
-        for name in sorted(changed & needs.keys()):
-            if missing := [other for other in needs[name] if other not in changed]:
+        for setting, axes in VECTORS.items():
+            if len(self.components(setting)) not in (0, len(axes)):
+                count = {2: "two", 3: "three", 4: "four"}[len(axes)]
+                raise ValueError(f"{setting} takes {count} names, or one for a column with the whole vector")
+        for name in sorted(changed):
+            if missing := [
+                other for other, users in NEEDED_BY.items() if name in users and other not in changed
+            ]:
                 raise ValueError(f"{name} needs {' and '.join(missing)}")
-        angles = sorted(changed & {"yaw_column", "pitch_column", "angle_unit", "small_angles"})[:1]
-        for rivals in [*angles, "direction_columns", "pixel_columns"], ["valid_values", "min_confidence"]:
+        for rivals in RIVALS:
             if len(chosen := [name for name in rivals if name in changed]) > 1:
                 raise ValueError(f"{' and '.join(chosen)} exclude each other")
+        if "time_column" in changed and bool(self.time_column) == bool(self.rate_hz):
+            raise ValueError("set either time_column or rate_hz")
         if len(set(self._required)) < len(self._required):
             raise ValueError("time and each gaze coordinate need a column of their own")
         labels = [*self.fixation_labels, *self.saccade_labels, *self.blink_labels]
-        if len(set(labels)) < len(labels):
+        if len(set(map(name_key, labels))) < len(labels):
             raise ValueError("fixation_labels, saccade_labels and blink_labels must not share a value")
         return self
 
     @property
-    def _required(self) -> list[str]:
-        gaze = self.direction_columns or self.pixel_columns or (self.yaw_column, self.pitch_column)
-        return [self.time_column, *gaze, *(self.other_eye_columns or ())]
+    def _time(self) -> str | None:
+        return None if self.rate_hz else self.time_column
 
-    def _columns(self, present: list[str]) -> tuple[list[str], list[str]]:
-        """The numeric columns other than time, and the text columns, to read from a table with `present`."""
-        numbers, texts = [*self._required[1:], self.frame_column], [self.reading_column]
-        (texts if self.min_confidence is None else numbers).append(self.valid_column)
-        for name, default in (self.label_column, "label"), (self.participant_column, "participant"):
-            if name != default or pick(default, present) is not None:
-                texts.append(name)
-        return list(filter(None, numbers)), list(filter(None, texts))
+    @property
+    def _required(self) -> list[str]:
+        return [*filter(None, [self._time]), *self.gaze_columns()]
 
     def find(self, root: Path) -> list[Path]:
-        return [root] if root.is_file() else find_files(root, TABLES)
+        if root.is_file() and root.suffix.lower() != ".zip":
+            return [root]
+        paths = find_files(root, fnmatch.translate(self.files) if self.files else TABLES)
+        return [path for path in paths if not re.match(ABOUT, path.name) or Sheet.fits(path, self._required)]
 
     def recognises(self, root: Path) -> bool:
         return any(Sheet.fits(path, self._required) for path in self.find(root)[:20])
-
-    def read(self, path: Path) -> Recording:
-        try:
-            sheet = Sheet(path, self._required)
-        except MissingColumns as error:
-            raise DataError(f"{error} {_advice(error.found)}") from None
-        return self._recording(sheet.samples(self.time_column, *self._columns(sheet.columns)))
 
     def notes(self, recordings: list[Recording]) -> list[str]:
         count = sum(np.sum(r.valid & (r.label == UNLABELLED)) for r in recordings if r.label is not None)
         note = f"{count} valid samples have a {self.label_column} outside fixation_labels and saccade_labels."
         return [note] if count else []
 
-    def read_frame(self, frame: Any) -> Recording:
-        keys = list(frame if isinstance(frame, Mapping) else frame.columns)
-        present = list(map(str, keys))
-        numbers, texts = self._columns(present)
-        names = list(dict.fromkeys([self.time_column, *numbers, *texts]))
-        positions = [pick(name, present) for name in names]
-        if None in positions:
-            raise DataError(f"{MissingColumns(names, present)} {_advice(present)}")
-        columns = {name: frame[keys[at]] for name, at in zip(names, positions, strict=True) if at is not None}
-        rows = typed(_as_polars(columns), self.time_column, numbers, Numbers(), lambda row: f"row {row + 1}")
-        check_clock(rows, self.time_column)
-        return self._recording(rows)
+    def parts(self, path: Path) -> dict[str, Callable[[], Recording]]:
+        with self._advice():
+            if path.suffix.lower() == ".parquet":
+                return self._parts(Frame(read_parquet(path)))
+            return self._parts(
+                Sheet(path, self._required, names=self.column_names or (), worksheet=self.worksheet)
+            )
 
-    def _recording(self, rows: pl.DataFrame) -> Recording:
-        valid = self._valid(rows)
-        label = None
+    def read_frame(self, frame: Any) -> Recording:
+        with self._advice():
+            make, *others = self._parts(Frame(frame), may_be_one_fixation=True).values()
+        if others:
+            raise DataError(f"the frame holds {len(others) + 1} people or trials. Pass each on its own.")
+        return make()
+
+    @contextmanager
+    def _advice(self) -> Iterator[None]:
+        try:
+            yield
+        except MissingColumns as error:
+            if NO_HEADER in str(error):
+                raise DataError(f"{error} Set column_names, or pick the tables with files.") from None
+            if error.found and set(map(plain, self._required)) - set(map(plain, error.found)):
+                raise DataError(
+                    f"{error} Name them with time_column or rate_hz, and yaw_column and pitch_column, "
+                    "direction_columns or pixel_columns."
+                ) from None
+            raise
+
+    def _parts(
+        self, table: Sheet | Frame, may_be_one_fixation: bool = False
+    ) -> dict[str, Callable[[], Recording]]:
+        """One recording for each person and trial. A name has only what the file does not say already."""
+        rows = self._rows(table)
+        people = _split(rows, self.participant_column)
+        if len(people) > 1 and "" in people:
+            unknown = people[""]
+            cause = "The table has several people, so fill it in or drop such rows with row_filter."
+            refuse_first(unknown, unknown[:, 0].is_not_null(), self.participant_column or "", cause)
+        parts: dict[str, Callable[[], Recording]] = {}
+        for person, own in people.items():
+            trials = {person if len(people) > 1 else "": own}
+            restarts = (
+                self._time
+                and not self.trial_columns
+                and TRIAL in own
+                and starts_again(own[:, 1:], self._time)
+            )
+            for column in self.trial_columns or ([TRIAL] if restarts else []):
+                trials = {
+                    f"{name}/{trial or 'NA'}".removeprefix("/"): part
+                    for name, whole in trials.items()
+                    for trial, part in _split(whole, column).items()
+                }
+            for name, part in trials.items():
+                parts[name] = partial(self._recording, table, part, person, may_be_one_fixation)
+        return parts
+
+    def _rows(self, table: Sheet | Frame) -> pl.DataFrame:
+        """The rows that pass the filter, with times in ticks and each vector in a column per component."""
+        usual = {"label": self.label_column, "participant": self.participant_column}
+        texts = [name for default, name in usual.items() if name != default or name in table]
+        texts += [self.valid_column, self.reading_column, self.activity_column, *(self.row_filter or ())]
+        texts += self.trial_columns or ([TRIAL] if TRIAL in table else [])
+        cells = table.cells([*self._required, *filter(None, [self.frame_column, *texts])], logged=True)
+        for column, values in (self.row_filter or {}).items():
+            if not len(cells := cells.filter(_among(cells[column], values))):
+                raise Unusable(f"empty: no row has the {column} that row_filter asks for")
+        numbers = [name for setting in VECTORS for name in self.components(setting)] or self.gaze_columns()
+        for setting in VECTORS:
+            if len(names := getattr(self, setting) or ()) == 1:
+                cells = take_apart(cells, names[0], self.components(setting))
+        if self._time and self.time_format and not cells[self._time].dtype.is_temporal():
+            cells = cells.with_columns(parse_dates(cells, self._time, self.time_format))
+        scores = self.valid_column if self.min_confidence is not None else None
+        return typed(cells, self._time, filter(None, [*numbers, self.frame_column, scores]))
+
+    def _recording(
+        self, table: Sheet | Frame, rows: pl.DataFrame, person: str, may_be_one_fixation: bool
+    ) -> Recording:
+        valid, label = self._valid(rows), None
         if self.label_column and self.label_column in rows:
-            words = _Words(rows[self.label_column])
-            valid &= ~words.among(self.blink_labels)
-            label = np.full(len(rows), UNLABELLED, np.int8)
-            label[words.among(self.fixation_labels)] = FIXATION
-            label[words.among(self.saccade_labels)] = SACCADE
-            if (label == UNLABELLED).all():  # the column means something else, such as the task
-                label = None
-        yaw, pitch = self._angles(rows, valid)
-        yaw *= self.yaw_sign
-        pitch *= self.pitch_sign
+            labels = rows[self.label_column]
+            valid = valid & ~_among(labels, self.blink_labels)
+            kinds = [_among(labels, self.fixation_labels), _among(labels, self.saccade_labels)]
+            if np.any(kinds):  # or else the column means something else, such as the task
+                label = np.select(kinds, [FIXATION, SACCADE], UNLABELLED)
+        yaw, pitch = self.angles(rows, valid)
+        refuse_taking_turns(table, rows, self._time, yaw, pitch)
+        if self._time:
+            check_clock(
+                rows[:, 1:], self._time, "Set participant_column or trial_columns, or save each alone."
+            )
+            time, ns_per_tick = ticks(rows[self._time], self.time_unit)
+        else:
+            time, ns_per_tick = np.arange(len(rows)) * 1000 / (self.rate_hz or 1), NS_PER_TICK["ms"]
+        if self.frame_column:
+            frames = rows[self.frame_column]
+            whole = ((frames.abs() < 2**53) & (frames == frames.floor())).fill_null(False)
+            refuse_first(rows, ~whole, self.frame_column, "Every row needs a whole frame number.")
         recording = make_recording(
-            rows[self.time_column].to_numpy(),
+            time,
             yaw,
             pitch,
-            ns_per_tick=NS_PER_TICK[self.time_unit],
+            ns_per_tick=ns_per_tick,
             label=label,
-            frame=self._frames(rows),
-            reading=_Words(rows[self.reading_column]).flags("reading_column")
-            if self.reading_column
-            else None,
-            participant=self._participant(rows),
+            frame=rows[self.frame_column] if self.frame_column else None,
+            reading=_flags(rows[self.reading_column], "reading_column") if self.reading_column else None,
+            activity=_spelt_alike(rows[self.activity_column]).to_numpy() if self.activity_column else None,
+            participant=person or None,
         )
         if not (self.direction_columns or self.pixel_columns or self.small_angles):
-            _refuse_radians(recording)
+            refuse_radians(recording, may_be_one_fixation)
         return recording
 
     def _valid(self, rows: pl.DataFrame) -> np.ndarray:
@@ -175,118 +238,45 @@ class TableReader(Reader):
             return np.ones(len(rows), bool)
         if self.min_confidence is not None:
             return rows[self.valid_column].to_numpy() >= self.min_confidence
-        words = _Words(rows[self.valid_column])
         if self.valid_values:
-            return words.among(self.valid_values)
-        return words.flags("valid_values or min_confidence") == 1
-
-    def _gaze(self, rows: pl.DataFrame, names: tuple[str, ...], valid: np.ndarray) -> np.ndarray:
-        values = np.stack([rows[name].to_numpy() for name in names])
-        lost = ~valid | ~np.isfinite(values).all(axis=0)
-        if self.lost_value is not None:
-            lost |= (values == self.lost_value).all(axis=0)
-        values[:, lost] = np.nan
-        return values
-
-    def _angles(self, rows: pl.DataFrame, valid: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        if self.direction_columns:
-            eyes = filter(None, [self.direction_columns, self.other_eye_columns])
-            rays = np.nansum([unit_rays(self._gaze(rows, names, valid)) for names in eyes], axis=0)
-            right, up, forward = unit_rays(rays) * [[1], [1], [self.forward_sign]]
-            if np.sum(forward <= 0) > np.sum(forward > 0):
-                raise DataError("gaze mostly points backwards. Check direction_columns and forward_sign.")
-            return ray_to_angles(right, up, forward)
-        if self.pixel_columns and self.size_px and self.fov_deg:
-            x_px, y_px = self._gaze(rows, self.pixel_columns, valid)
-            inside = on_frame(x_px, y_px, self.size_px)
-            seen = np.abs(x_px) + np.abs(y_px) > 0
-            if seen.any() and inside[seen].mean() < 0.5:
-                raise DataError("most positions are outside size_px. Pixels must count from a corner.")
-            if seen.any() and np.median(np.maximum(x_px, y_px)[seen]) < min(1.5, max(self.size_px) / 100):
-                raise DataError("positions are fractions of the frame, not pixels. Scale them to size_px.")
-            return pixels_to_angles(np.where(inside, x_px, np.nan), y_px, self.size_px, self.fov_deg)
-        angles = self._gaze(rows, (self.yaw_column, self.pitch_column), valid)
-        yaw, pitch = np.degrees(angles) if self.angle_unit == "rad" else angles
-        for name, degrees, limit in (self.yaw_column, yaw, 360), (self.pitch_column, pitch, 90):
-            if (beyond := np.abs(degrees) > limit).any():
-                raise DataError(
-                    f"{name} is {degrees[beyond][0]:.4g} degrees at sample {beyond.argmax() + 1}, past "
-                    f"{limit}. Check angle_unit, use pixel_columns for pixels, or mark lost samples with "
-                    "lost_value or valid_column."
-                )
-        return yaw, pitch
-
-    def _frames(self, rows: pl.DataFrame) -> np.ndarray | None:
-        if not self.frame_column:
-            return None
-        frames = rows[self.frame_column].to_numpy()
-        if not ((np.abs(frames) < 2**53) & (frames == np.floor(frames))).all():
-            raise DataError(f"{self.frame_column} must hold a whole frame number in every row")
-        return frames
-
-    def _participant(self, rows: pl.DataFrame) -> str | None:
-        if not self.participant_column or self.participant_column not in rows:
-            return None
-        cells = rows[self.participant_column].unique().cast(pl.String).drop_nulls()
-        people = {cell.strip() for cell in cells} - {"", "NaN", "nan"}
-        if len(people) > 1:
-            raise DataError(
-                f"{self.participant_column} has {len(people)} different values. A table is one recording of "
-                "one person: save each as its own file."
-            )
-        if any("\N{REPLACEMENT CHARACTER}" in person for person in people):
-            raise DataError(f"{self.participant_column} is not UTF-8 text. Save the table as CSV UTF-8.")
-        return people.pop() if people else None
+            return _among(rows[self.valid_column], self.valid_values)
+        return _flags(rows[self.valid_column], "valid_values or min_confidence") == 1
 
 
-def recording_from_frame(frame: Any, id: str = "recording", **table_settings: Any) -> Recording:
+def recording_from_frame(frame: Any, id: str = UNNAMED, **table_settings: Any) -> Recording:
     """A recording from a pandas or polars frame, or a dict of arrays, with the settings of `TableReader`."""
-    return screen(replace(build(TableReader, table_settings, "").read_frame(frame), id=id))
+    recording = build(TableReader, table_settings, "").read_frame(frame)
+    return screen(replace(recording, id=id), may_be_frozen=True)
 
 
-class _Words:
-    """A column of few distinct values, compared whatever their case, padding or type."""
-
-    def __init__(self, cells: pl.Series) -> None:
-        self.cells = cells.cast(pl.String).fill_null("")
-        self.words = {cell: _as_words(cell.replace(",", "."))[0] for cell in self.cells.unique()}
-
-    def among(self, wanted: Any) -> np.ndarray:
-        return self.cells.is_in([cell for cell, word in self.words.items() if word in wanted]).to_numpy()
-
-    def flags(self, setting: str) -> np.ndarray:
-        if set(self.words.values()) - {*YES, *NO, *MISSING}:
-            raise DataError(f"{self.cells.name} holds more than 1 and 0, or true and false. Check {setting}.")
-        return np.select([self.among(YES), self.among(NO)], [1, 0], UNLABELLED)
+def _text(cells: pl.Series) -> pl.Series:
+    return cells.cast(pl.String).fill_null("")
 
 
-def _as_polars(columns: dict[str, Any]) -> pl.DataFrame:
-    series = []
-    for name, values in columns.items():
-        if not isinstance(values, pl.Series):
-            array = np.asarray(values)
-            if array.ndim != 1:
-                raise DataError(f"{name} must have one value for each sample, not the shape {array.shape}")
-            # Mixed objects, such as pandas' missing values, go through text as they would in a file.
-            values = pl.Series(array if array.dtype.kind in "biuf" else array.astype(str))
-        series.append(values.alias(name))
-    if len(lengths := {len(column) for column in series}) > 1:
-        raise DataError(f"the columns must be equally long, not {sorted(lengths)}")
-    return pl.DataFrame(series)
+def _among(cells: pl.Series, wanted: Iterable[str]) -> np.ndarray:
+    """Whatever their case, padding or type."""
+    text, keys = _text(cells), set(map(name_key, wanted))
+    return text.is_in([cell for cell in text.unique() if name_key(cell) in keys]).to_numpy()
 
 
-def _advice(found: Any) -> str:
-    if not found:
-        return ""
-    return "Name them with time_column, and yaw_column and pitch_column, direction_columns or pixel_columns."
+def _flags(cells: pl.Series, setting: str) -> np.ndarray:
+    if not _among(cells, [*YES, *NO, ""]).all():
+        raise DataError(f"{cells.name} holds more than 1 and 0, or true and false. Check {setting}.")
+    return np.select([_among(cells, YES), _among(cells, NO)], [1, 0], UNLABELLED)
 
 
-def _refuse_radians(recording: Recording) -> None:
-    if (np.abs(recording.yaw_deg) > np.pi).any() or (np.abs(recording.pitch_deg) > np.pi / 2).any():
-        return
-    yaw, pitch = recording.yaw_deg[recording.valid], recording.pitch_deg[recording.valid]
-    if len(yaw) * recording.interval_ms >= 1000 * MIN_MOVING_S and (np.ptp(yaw) or np.ptp(pitch)):
-        raise DataError(
-            "gaze never leaves the 3 degrees around straight ahead, so the angles look like radians. Set "
-            "angle_unit=rad, or small_angles=true if they are degrees."
-        )
+def _spelt_alike(cells: pl.Series) -> pl.Series:
+    spellings = one_spelling(dict(_text(cells).rename("name").value_counts().rows()))
+    if any("\N{REPLACEMENT CHARACTER}" in name for name in spellings):
+        raise DataError(f"{cells.name} is not UTF-8 text. Save the table as CSV UTF-8.")
+    return _text(cells).replace(spellings)
+
+
+def _split(rows: pl.DataFrame, column: str | None) -> dict[str, pl.DataFrame]:
+    """The rows by their name in `column`. A single name holds for the rows without one too."""
+    if not column or column not in rows:
+        return {"": rows}
+    names = _spelt_alike(rows[column])
+    if len(named := set(names.unique()) - {""}) < 2:
+        return {min(named, default=""): rows}
+    return {key[0]: part for key, part in rows.with_columns(names).partition_by(column, as_dict=True).items()}
