@@ -142,7 +142,7 @@ class Sheet:
             return True
         ends = [line.rpartition(separator)[2].strip(b" -") for line in lines[-HEAD_LINES:]]
         if any(b"." in end or b"," in end for end in ends):
-            ends = [end.lstrip(b"0123456789") for end in ends]
+            ends = [re.sub(rb"^\d+", b"0", end) for end in ends]
         *above, last = (re.sub(rb"\d", b"0", end) for end in ends)
         shorter = last not in above and any(shape.startswith(last) for shape in above)
         return shorter and self._width - 1 in positions.values()
