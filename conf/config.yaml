@@ -21,6 +21,8 @@ direction: forward  # reverse swaps source and target, each with its event inter
 min_events: 20  # shorter sequences are dropped
 variant: null  # one of an experiment's `variants`
 variants: {}
+fallback: {}  # for an experiment's dataset or target: the one to use when none of its own is on disk
+objective: null  # the metric that ranks a search's trials; null is the evaluation's answer on the source
 
 split:
   by: participant  # or recording
@@ -45,7 +47,7 @@ trainer:
   # Add Lightning's or your own with "+trainer.callbacks=[{_target_:...}]".
 
 report:
-  bootstrap: shared  # or nested, the paper's, whose intervals are too narrow
+  bootstrap: shared  # a jackknife over people; or nested, the paper's, whose intervals are too narrow
   population_std: false
 
 data_root: ${oc.env:GAZEBENCH_DATA,data}

@@ -1,19 +1,22 @@
 """The command line. Heavy imports wait until the settings are known to be good."""
 
+import argparse
 import io
 import os
+import shlex
 import sys
 from pathlib import Path
 
 import hydra
-from hydra._internal.utils import get_args_parser
 from hydra.errors import HydraException
 from omegaconf.errors import OmegaConfBaseException
 
 from gazebench.errors import ConfigError, GazebenchError
+from gazebench.results.privacy import WITHHELD, without_private_argument
 from gazebench.runner.arguments import quoted, to_override
 
 CONFIG_MODULE = "gazebench.conf"
+REPLACE_THE_CONFIG = {"--config-path", "-cp", "--config-name", "-cn", "--experimental-rerun"}
 
 
 def main(arguments: list[str]) -> int:
@@ -31,47 +34,55 @@ def main(arguments: list[str]) -> int:
 
 
 def _main(arguments: list[str]) -> int:
-    flags = get_args_parser().parse_intermixed_args(arguments)
-    sweeping = flags.multirun or any(line.startswith("experiment=") for line in flags.overrides)
-    overrides = {line: to_override(line, sweeping) for line in flags.overrides}
-    if (
-        flags.help
-        or flags.hydra_help
-        or flags.cfg in ("hydra", "all")
-        or flags.info
-        or flags.shell_completion
-    ):
-        sys.argv[1:] = [one for one in arguments if one not in overrides] + list(overrides.values())
+    if REPLACE_THE_CONFIG & {argument.partition("=")[0] for argument in arguments}:
+        raise ConfigError("The main config cannot be replaced. Add your own groups with --config-dir FOLDER.")
+    flags, rest = _parser().parse_known_args(arguments)
+    sweeping = flags.multirun or any(line.startswith("experiment=") for line in rest)
+    if flags.cfg in ("hydra", "all") or any(argument.startswith("-") for argument in rest):
+        # --help, --info and Hydra's other flags run no job, so Hydra answers them itself.
+        sys.argv[1:] = [to_override(a, sweeping) if a in rest and "=" in a else a for a in arguments]
         hydra.main(f"pkg://{CONFIG_MODULE}", "config", version_base="1.3")(lambda _: None)()
         return 0
-    if flags.config_path or flags.config_name or flags.experimental_rerun:
-        raise ConfigError("The main config cannot be replaced. Add your own groups with --config-dir FOLDER.")
-    lines, import_paths = list(overrides.values()), []
+    lines = [to_override(line, sweeping) for line in rest]
+    shown = ["python", "-m", "gazebench", *(["-m"] if flags.multirun else [])]
     if flags.config_dir:
-        folder = Path(flags.config_dir).expanduser().absolute()
-        if not folder.is_dir():
-            raise ConfigError(f"--config-dir: {folder} is not a folder.")
-        import_paths = [str(folder)]  # so that a YAML file can name a module beside it
-        lines.append(f"hydra.searchpath=[{quoted(f'file://{folder}')}]")
-        sys.path.extend(import_paths)
+        lines.append(_add_plugins(Path(flags.config_dir).expanduser().absolute()))
+        shown += ["--config-dir", WITHHELD]
     # Jobs are many small products; threads that spin while they wait only take cores from other jobs.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
-    from gazebench.runner.composer import Command
-    from gazebench.runner.spec import Spec
+    from gazebench.runner.command import Command
+    from gazebench.runner.composer import composed, config_text
 
     with hydra.initialize_config_module(CONFIG_MODULE, version_base="1.3"):
+        composed.cache_clear()  # its configs hold the time of an earlier command in this process
         command = Command.parse(lines, flags.multirun)
         planned = command.jobs()
-        specs = [Spec.from_config(one.config) for one in planned]
         if flags.cfg:  # as the first job would run, which is more than Hydra alone knows
-            from gazebench.runner.execute import config_text
-
             print(config_text(planned[0].config))
             return 0
-        if not specs[0].run.dir:
-            specs[0].check_datasets()
+        if planned[0].spec.run.task in ("run", "tokenize"):
+            planned[0].spec.check_datasets()
 
         from gazebench.runner.tasks import perform
 
-        return perform(command, planned, specs, arguments, import_paths)
+        return perform(command, planned, shlex.join([*shown, *map(without_private_argument, rest)]))
+
+
+def _parser() -> argparse.ArgumentParser:
+    """Those of Hydra's flags that go with a job."""
+    parser = argparse.ArgumentParser("gazebench", add_help=False, allow_abbrev=False)
+    parser.add_argument("--multirun", "-m", action="store_true")
+    parser.add_argument("--run", "-r", "--resolve", action="store_true")
+    parser.add_argument("--cfg", "-c", choices=["job", "hydra", "all"])
+    parser.add_argument("--config-dir", "-cd")
+    return parser
+
+
+def _add_plugins(folder: Path) -> str:
+    """Let the folder's YAML files name modules beside them, here and in workers. Returns Hydra's override."""
+    if not folder.is_dir():
+        raise ConfigError(f"--config-dir: {folder} is not a folder.")
+    sys.path.append(str(folder))
+    os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, [os.environ.get("PYTHONPATH"), str(folder)]))
+    return f"hydra.searchpath=[{quoted(f'file://{folder}')}]"

@@ -1,129 +1,111 @@
-"""Overrides to the resolved config of each job."""
+"""One job's overrides to its checked config. Call these inside `hydra.initialize_config_module`."""
 
-import itertools
 from dataclasses import dataclass
 from functools import cache
 from typing import Any
 
+import yaml
 from hydra import compose
+from hydra.core.global_hydra import GlobalHydra
 from hydra.core.override_parser.overrides_parser import OverridesParser
 from hydra.core.override_parser.types import Override
 from hydra.errors import MissingConfigException
-from hydra.types import RunMode
 from omegaconf import DictConfig, OmegaConf
 
 from gazebench.errors import ConfigError
-from gazebench.runner.arguments import HYDRA_KEYS, TYPED_KEYS, to_override
+from gazebench.runner.arguments import HYDRA_KEYS, TYPED_KEYS, quoted, to_override
 from gazebench.runner.roles import Config, assign_roles
+from gazebench.runner.spec import Spec
 from gazebench.settings import suggest
 
 GROUPS = {"dataset", "event_interface", "tokenizer", "model", "eval", "experiment"}
-MAX_JOBS = 100_000
+
+Chosen = dict[str, str]  # each override's key, to its one value in Hydra's grammar
 
 
 @dataclass(frozen=True)
 class Planned:
+    overrides: tuple[str, ...]  # from which Hydra composes the job
     config: Config
+    spec: Spec
     params: dict[str, str]  # the swept settings
     note: str | None  # why the default target is not used
 
 
-@dataclass(frozen=True)
-class Command:
-    """Call its methods inside `hydra.initialize_config_module`."""
-
-    overrides: dict[str, list[str]]  # each key's values, an experiment's included
-    hydra: DictConfig  # Hydra's own settings
-    is_sweep: bool
-
-    @classmethod
-    def parse(cls, arguments: list[str], multirun: bool) -> "Command":
-        typed = _values(arguments)
-        for key, values in typed.items():
-            if len(values) > 1 and (key.startswith("hydra") or key == "experiment"):
-                raise ConfigError(f"{key} takes one value: it cannot be swept.")
-        first = {key: values[0] for key, values in typed.items()}
-        # Launchers and presets are chosen by these keys alone, and the rest may not yet make sense.
-        own = {
-            key: value
-            for key, value in first.items()
-            if _is_group(key) or key.lstrip("+").startswith("hydra")
-        }
-        node = _composed(_lines(own)).hydra
-        preset = OmegaConf.to_container(node.sweeper.get("params") or OmegaConf.create({}))
-        assert isinstance(preset, dict)
-        overrides = _values([to_override(f"{key!s}={value}", True) for key, value in preset.items()]) | typed
-        if "seed" in overrides:  # last, so that jobs that run side by side do not wait for one model
-            overrides["seed"] = overrides.pop("seed")
-        is_sweep = multirun or node.mode == RunMode.MULTIRUN
-        if not node.sweeper._target_.endswith("BasicSweeper"):
-            raise ConfigError(
-                "hydra/sweeper cannot be changed: gazebench plans every job before it starts one."
-            )
-        if not is_sweep and (swept := [key for key, values in typed.items() if len(values) > 1]):
-            raise ConfigError(
-                f"{TYPED_KEYS.get(swept[0], swept[0])} has several values. To sweep them, add -m."
-            )
-        return cls(overrides, node, is_sweep)
-
-    @property
-    def axes(self) -> list[str]:
-        return [TYPED_KEYS.get(key, key) for key, values in self.overrides.items() if len(values) > 1]
-
-    @property
-    def hydra_overrides(self) -> list[str]:
-        return list(self.hydra.overrides.hydra)
-
-    def jobs(self) -> list[Planned]:
-        """The Cartesian product of the values."""
-        combinations = list(itertools.islice(itertools.product(*self.overrides.values()), MAX_JOBS + 1))
-        if len(combinations) > MAX_JOBS:
-            raise ConfigError(f"This sweep is over the limit of {MAX_JOBS:,} jobs.")
-        return [self._job(dict(zip(self.overrides, values, strict=True))) for values in combinations]
-
-    def _job(self, chosen: dict[str, str]) -> Planned:
-        params = {axis: _shown(chosen[HYDRA_KEYS.get(axis, axis)]) for axis in self.axes}
-        for axis in params:
-            if axis.endswith(".exclude"):  # names of runs are shared, and recordings are named after people
-                params[axis] = f"list {self.overrides[axis].index(chosen[axis]) + 1}"
-        config = _resolve(chosen)
-        if (variant := config["variant"]) is not None:
-            if variant not in config["variants"]:
-                raise ConfigError(
-                    f"variant={variant} is not one of this experiment's: {list(config['variants'])}"
-                )
-            lines = [to_override(line, False) for line in config["variants"][variant]]
-            chosen = chosen | {key: values[0] for key, values in _values(lines).items()}
-            config = _resolve(chosen)
-        del config["variants"]
-        config["tokenizer"].pop("events", None)
-
-        def dataset_named(name: str) -> Config:
-            paths = {key: value for key, value in chosen.items() if key in ("data_root", "hydra.searchpath")}
-            return _resolve(paths | {"dataset": name})["dataset"]
-
-        named = chosen.get(HYDRA_KEYS["target"], "auto") != "auto" or any(
-            k.startswith("target.") for k in chosen
-        )
-        note = assign_roles(config, dataset_named, target_required=named or "experiment" in chosen)
-        return Planned(config, params, note)
+def plan(chosen: Chosen, params: dict[str, str]) -> Planned:
+    named = chosen.get(HYDRA_KEYS["target"], "auto") != "auto" or any(k.startswith("target.") for k in chosen)
+    complete = completed(chosen)
+    config = _resolved(complete)
+    del config["variants"], config["fallback"]
+    config["tokenizer"].pop("events", None)
+    required = named or "experiment" in chosen
+    note = assign_roles(config, lambda name: dataset_named(name, chosen), target_required=required)
+    return Planned(as_lines(complete), config, Spec.from_config(config), params, note)
 
 
-def _resolve(chosen: dict[str, str]) -> Config:
-    """Hydra takes 0.1 s to compose, so it does so once for each choice of groups, and values are set here."""
-    for_hydra = {
-        key: value for key, value in chosen.items() if _is_group(key) or key.startswith(("+", "~", "hydra"))
-    }
-    if own_interface := _unresolved(_lines(for_hydra))["tokenizer"].get("events"):
-        for_hydra.setdefault("event_interface", own_interface)
+def config_text(config: Config) -> str:
+    return yaml.safe_dump(config, sort_keys=False, allow_unicode=True)
+
+
+def dataset_named(name: str, chosen: Chosen) -> Config:
+    paths = {key: value for key, value in chosen.items() if key in ("data_root", "hydra.searchpath")}
+    return _resolved(paths | {"dataset": name})["dataset"]
+
+
+def variant_settings(chosen: Chosen) -> Chosen:
+    """What the job's variant changes."""
+    for_hydra = _unresolved(as_lines(_for_hydra(completed(chosen))))
+    if (
+        variant := parsed(f"variant={chosen.get('variant', for_hydra['variant'] or 'null')}").value()
+    ) is None:
+        return {}
+    if variant not in for_hydra["variants"]:
+        raise ConfigError(f"variant={variant} is not one of this experiment's: {list(for_hydra['variants'])}")
+    lines = OmegaConf.create(for_hydra).variants[variant]
+    return dict(to_override(line, False).partition("=")[::2] for line in lines)
+
+
+def completed(chosen: Chosen) -> Chosen:
+    """Overrides that mean to Hydra what `chosen` means to gazebench."""
     if "tokenizer.events" in chosen:
         raise ConfigError("Choose the events with event_interface=, not tokenizer.events=.")
-    config = OmegaConf.create(_unresolved(_lines(for_hydra)))
+    for key in [key for key in chosen if is_group(key) and chosen[key].startswith("[")]:
+        names = [str(name) for name in parsed(f"{key}={chosen[key]}").value()]
+        if key not in ("dataset", "eval") and "callbacks" not in key:
+            typed = TYPED_KEYS.get(key, key)
+            raise ConfigError(f"{typed} takes one choice, not a list. To sweep: -m {typed}={','.join(names)}")
+        if not names or len(set(names)) < len(names):
+            raise ConfigError(f"{key}={chosen[key]} must name one or more choices, each once.")
+        if key == "eval":
+            chosen = {"eval.name": "+".join(names)} | chosen
+        elif key == "dataset":
+            chosen = _with_sources(chosen, names) if len(names) > 1 else chosen | {key: names[0]}
+    own_interface = _unresolved(as_lines(_for_hydra(chosen)))["tokenizer"].get("events")
+    return {"event_interface": own_interface} | chosen if own_interface else chosen
+
+
+def _with_sources(chosen: Chosen, names: list[str]) -> Chosen:
+    """Each source goes under `dataset.NAME`. A setting of `dataset` itself is given to them all."""
+    shared = {f"+dataset@dataset.{name}": name for name in names}
+    own = {"dataset.name": quoted(chosen["dataset"])}
+    for key, value in (chosen | {"dataset": "none"}).items():
+        group, _, setting = key.partition(".")
+        if group.lstrip("+~") == "dataset" and setting and setting.split(".")[0] not in [*names, "name"]:
+            shared |= {f"{group}.{name}.{setting}": value for name in names}
+        else:
+            own[key] = value
+    return shared | own
+
+
+def _resolved(chosen: Chosen) -> Config:
+    """Hydra takes 0.1 s to compose, so it does so once for each choice of groups, and values are set here."""
+    for_hydra = _for_hydra(chosen)
+    config = OmegaConf.create(_unresolved(as_lines(for_hydra)))
     OmegaConf.set_struct(config, True)
     for key, value in chosen.items():
         if key not in for_hydra:
             _require_setting(config, key)
-            OmegaConf.update(config, key, _parsed(f"{key}={value}").value())
+            OmegaConf.update(config, key, parsed(f"{key}={value}").value())
     resolved: Any = OmegaConf.to_container(config, resolve=True)
     return resolved
 
@@ -132,7 +114,7 @@ def _require_setting(config: DictConfig, key: str) -> None:
     node: Any = config
     path: list[str] = []
     for name in key.split("."):
-        known = [str(one) for one in node] if isinstance(node, DictConfig) else []
+        known = [str(setting) for setting in node] if isinstance(node, DictConfig) else []
         if name not in known:
             parent = ".".join(path)
             owner = f"{parent}={node.name}" if "name" in known else parent or "gazebench"
@@ -146,14 +128,13 @@ def _require_setting(config: DictConfig, key: str) -> None:
 
 @cache
 def _unresolved(lines: tuple[str, ...]) -> Any:
-    config = _composed(lines)
-    return OmegaConf.to_container(
-        OmegaConf.masked_copy(config, [str(key) for key in config if key != "hydra"])
-    )
+    config = composed(lines)
+    return OmegaConf.to_container(OmegaConf.masked_copy(config, [str(k) for k in config if k != "hydra"]))
 
 
 @cache
-def _composed(lines: tuple[str, ...]) -> DictConfig:
+def composed(lines: tuple[str, ...]) -> DictConfig:
+    """With Hydra's own settings. Copy it before changing it."""
     try:
         return compose("config", list(lines), return_hydra_config=True)
     except MissingConfigException as error:
@@ -161,37 +142,25 @@ def _composed(lines: tuple[str, ...]) -> DictConfig:
             raise
         group, _, name = str(error.missing_cfg_file).rpartition("/")
         options = [option for option in error.options if option != "base"]
+        hint = " It needs: pip install 'gazebench[optuna]'." if name == "optuna" else suggest(name, options)
         raise ConfigError(
-            f"There is no {group} named {name!r}.{suggest(name, options)} Choose from: {', '.join(options)}"
+            f"There is no {group} named {name!r}.{hint} Choose from: {', '.join(options)}"
         ) from None
 
 
 @cache
-def _parsed(line: str) -> Override:
-    return OverridesParser.create().parse_override(line)
+def parsed(line: str) -> Any:
+    override: Override = OverridesParser.create(GlobalHydra.instance().config_loader()).parse_override(line)
+    return override
 
 
-def _values(lines: list[str]) -> dict[str, list[str]]:
-    values = {}
-    for line in lines:
-        override = _parsed(line)
-        if override.is_sweep_override():
-            if not override.is_discrete_sweep():
-                raise ConfigError(f"{line}: list the values to sweep, or use range().")
-            texts = list(itertools.islice(override.sweep_string_iterator(), MAX_JOBS + 1))
-        else:
-            texts = [line.partition("=")[2]]
-        values[override.get_key_element()] = list(dict.fromkeys(texts))  # a repeated seed is no more evidence
-    return values
-
-
-def _lines(chosen: dict[str, str]) -> tuple[str, ...]:
+def as_lines(chosen: Chosen) -> tuple[str, ...]:
     return tuple(key if key.startswith("~") else f"{key}={value}" for key, value in chosen.items())
 
 
-def _is_group(key: str) -> bool:
+def is_group(key: str) -> bool:
     return key.lstrip("+~") in GROUPS or "/" in key or "@" in key
 
 
-def _shown(value: str) -> str:
-    return str(_parsed(f"key={value}").value()) if value.startswith(("'", '"')) else value
+def _for_hydra(chosen: Chosen) -> Chosen:
+    return {k: value for k, value in chosen.items() if is_group(k) or k.startswith(("+", "~", "hydra"))}

@@ -1,7 +1,6 @@
 """One job, from its config to its folder. Every launcher ends here, and nothing here opens MLflow."""
 
 import os
-import sys
 import traceback
 from dataclasses import replace
 from pathlib import Path
@@ -15,11 +14,10 @@ from gazebench.errors import GazebenchError
 from gazebench.pipeline.run import run_job, token_files
 from gazebench.results.folder import CONFIG, Result, write_result
 from gazebench.results.sweeps import FAILURE
+from gazebench.runner.composer import config_text
 from gazebench.runner.spec import Spec
 
-
-def config_text(config: dict[str, Any]) -> str:
-    return yaml.safe_dump(config, sort_keys=False, allow_unicode=True)
+PLANNED = "planned.yaml"  # a job's config, in its folder until it has finished
 
 
 def execute(
@@ -39,16 +37,23 @@ def execute(
     return result
 
 
-def execute_launched(import_paths: list[str], _: object) -> None:
+def execute_launched(_: object) -> dict[str, float | None]:
     """What a Hydra launcher calls. The config is the one that was planned, whatever was edited since."""
-    sys.path.extend(path for path in import_paths if path not in sys.path)
     if "SLURM_JOB_ID" in os.environ:  # or torch would start a thread for every core of a shared node
         os.environ.setdefault("OMP_NUM_THREADS", os.environ.get("SLURM_CPUS_PER_TASK", "1"))
     folder = Path(HydraConfig.get().runtime.output_dir)
     try:
-        config = yaml.safe_load((folder / CONFIG).read_bytes())
-        execute(config, folder, key=folder.name.rpartition("-")[2])
+        config = yaml.safe_load((folder / PLANNED).read_bytes())
+        metrics = execute(config, folder, key=folder.name.rpartition("-")[2]).metrics
+        (folder / PLANNED).unlink(missing_ok=True)
+        return metrics
     except GazebenchError as error:
-        write_text(folder / FAILURE, str(error))
+        cause = str(error)
     except Exception as error:
-        write_text(folder / FAILURE, f"{type(error).__name__}: {error}\n\n{traceback.format_exc()}")
+        cause = f"{type(error).__name__}: {error}\n\n{traceback.format_exc()}"
+    write_text(folder / FAILURE, cause)
+    raise GazebenchError(cause)  # for Hydra's callbacks; the error itself may not survive pickling
+
+
+def is_waiting(folder: Path) -> bool:
+    return (folder / PLANNED).exists() and not (folder / FAILURE).exists()

@@ -1,56 +1,84 @@
-"""Hand jobs to a Hydra launcher, and wait for them."""
+"""Hand jobs to a Hydra launcher, and see them through killed workers and Slurm's queue."""
 
+import copy
+import os
 import subprocess
 import threading
 import time
 from collections.abc import Callable
-from concurrent.futures import Future, wait
-from functools import partial
+from concurrent.futures import BrokenExecutor, Future, wait
+from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
-from hydra import compose
-from hydra._internal.callbacks import Callbacks
-from hydra.core.global_hydra import GlobalHydra
 from hydra.core.plugins import Plugins
-from hydra.types import HydraContext
+from omegaconf import DictConfig
 
+from gazebench.atomic import write_text
 from gazebench.errors import GazebenchError
-from gazebench.results.sweeps import PlannedJob
-from gazebench.runner.arguments import quoted
-from gazebench.runner.composer import Command
-from gazebench.runner.execute import execute_launched
+from gazebench.results.sweeps import FAILURE
+from gazebench.runner.execute import execute_launched, is_waiting
+from gazebench.runner.plugins import Callbacks, hydra_context
 
 MAX_DEFAULT_WORKERS = 8
 QUEUE_POLL_S, SUBMISSION_S = 5, 120
+REQUEUES_ON_TIMEOUT = 3
 
 
-def launch(command: Command, jobs: list[PlannedJob], folder: Path, import_paths: list[str]) -> None:
+def launch(config: DictConfig, callbacks: Callbacks, jobs: dict[Path, list[str]], first_number: int) -> None:
+    """`jobs` has each job's folder and overrides."""
     from joblib import cpu_count
 
-    lines = [*command.hydra_overrides, f"hydra.sweep.dir={quoted(str(folder.absolute()))}"]
-    if (choice := command.hydra.runtime.choices["hydra/launcher"]) != "basic":
-        lines = list(dict.fromkeys([f"hydra/launcher={choice}", *lines]))  # an experiment may have chosen it
-    config = compose("config", lines, return_hydra_config=True)
+    config = copy.deepcopy(config)
     settings = config.hydra.launcher
     if settings.get("n_jobs") == -1:  # each worker holds torch and the datasets in memory
         settings.n_jobs = min(len(jobs), cpu_count(), MAX_DEFAULT_WORKERS)
     on_slurm = settings._target_.endswith("SlurmLauncher")
     if on_slurm and settings.name == config.hydra.job.name:
-        settings.name = f"gazebench-{jobs[0].key[:8]}"
-    launcher = Plugins.instance().instantiate_launcher(
-        hydra_context=HydraContext(GlobalHydra.instance().config_loader(), Callbacks(config)),
-        task_function=partial(execute_launched, import_paths),
-        config=config,
+        settings.name = f"gazebench-{next(iter(jobs)).name[-8:]}"
+    # submitit takes a pre-emption in a job's last ten minutes for a timeout, which it would not requeue.
+    if settings.get("max_num_timeout") == 0 and "max_num_timeout" not in str(config.hydra.overrides.hydra):
+        settings.max_num_timeout = REQUEUES_ON_TIMEOUT
+    launcher: Any = Plugins.instance().instantiate_launcher(
+        hydra_context(callbacks), execute_launched, config
     )
+    if hasattr(launcher, "joblib") and os.name == "posix":
+        launcher.joblib |= {"initializer": _end_with_parent, "initargs": (os.getpid(),)}
 
-    def run() -> None:
-        for outcome in launcher.launch([[f"hydra.sweep.subdir={job.folder}"] for job in jobs], 0):
-            _ = outcome.return_value  # raises what a job could not even write down
+    def run(folders: list[Path]) -> None:
+        outcomes = launcher.launch([jobs[folder] for folder in folders], first_number)
+        for folder, outcome in zip(folders, outcomes, strict=True):
+            if is_waiting(folder):
+                _ = outcome.return_value  # raises what a job could not even write down
 
     if on_slurm:
-        _while_queued(run, settings.name)
+        _while_queued(lambda: run(list(jobs)), settings.name)
     else:
-        run()
+        _despite_killed_workers(run, list(jobs))
+
+
+def _end_with_parent(parent_id: int) -> None:
+    """Runs in each joblib worker, since a command that is killed cannot stop them."""
+
+    def watch() -> None:
+        while os.getppid() == parent_id:
+            time.sleep(0.5)
+        os._exit(1)
+
+    threading.Thread(target=watch, daemon=True).start()
+
+
+def _despite_killed_workers(run: Callable[[list[Path]], None], folders: list[Path]) -> None:
+    """joblib drops every job when one worker dies. A job fails only if it is killed while it runs alone."""
+    while folders:
+        with suppress(BrokenExecutor):
+            return run(folders)
+        folders = list(filter(is_waiting, folders))
+        try:
+            run(folders[:1])
+        except BrokenExecutor as error:
+            write_text(folders[0] / FAILURE, f"Its process was killed, perhaps for lack of memory. {error}")
+        folders = folders[1:]
 
 
 def _while_queued(run: Callable[[], None], name: str) -> None:
@@ -70,9 +98,10 @@ def _while_queued(run: Callable[[], None], name: str) -> None:
 
     threading.Thread(target=attempt, daemon=True).start()
     submitted_by = time.monotonic() + SUBMISSION_S
+    listing = ["squeue", "--me", "--all", "--noheader", f"--name={name}"]  # --all shows hidden partitions
     while not (outcome.done() and outcome.exception() is None):
         time.sleep(QUEUE_POLL_S)
-        queue = subprocess.run(["squeue", "--me", "--noheader", f"--name={name}"], capture_output=True)
+        queue = subprocess.run(listing, capture_output=True)
         if queue.stdout.strip():
             submitted_by = 0
         elif outcome.done() or (queue.returncode == 0 and time.monotonic() > submitted_by):

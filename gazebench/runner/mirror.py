@@ -11,9 +11,10 @@ from typing import TYPE_CHECKING, Any
 import yaml
 
 from gazebench.results.folder import CONFIG, FIGURES, METRICS, Result, read_result, run_name, to_json
+from gazebench.results.privacy import without_private
 from gazebench.results.sweeps import PlannedJob, Sweep
-from gazebench.runner.execute import config_text
-from gazebench.runner.spec import DATASET_KEYS, RunSettings
+from gazebench.runner.composer import config_text
+from gazebench.runner.spec import RunSettings
 from gazebench.runner.tracking_store import DEFAULT_URI, open_store, resolve_uri, without_credentials
 from gazebench.store.keys import checksum
 
@@ -30,7 +31,7 @@ KEY_TAG, CONTENT_TAG = "gazebench.key", "gazebench.content"
 
 
 @dataclass
-class Entry:
+class RunContent:
     """What one MLflow run should hold."""
 
     key: str
@@ -57,7 +58,7 @@ class Mirror:
         self._send(lambda: [self._job_entry(result, self.folder, {}, {})])
 
     def sweep_jobs(self, sweep: Sweep, jobs: list[PlannedJob]) -> None:
-        def entries() -> Iterator[Entry]:
+        def entries() -> Iterator[RunContent]:
             for job in jobs:
                 if job.folder not in self._sent and (result := job.result(self.folder)):
                     yield self._job_entry(result, self.folder / job.folder, job.params, _sweep_tags(sweep))
@@ -72,7 +73,7 @@ class Mirror:
         if files := {path.relative_to(self.folder).as_posix(): path.read_bytes() for path in paths}:
             tags = _sweep_tags(sweep) | {"kind": "summary", "command": sweep.command[:5000]}
             content = checksum(files.get("report.html", b""))
-            self._send(lambda: [Entry(sweep.id, f"{sweep.id} summary", content, lambda: files, tags)])
+            self._send(lambda: [RunContent(sweep.id, f"{sweep.id} summary", content, lambda: files, tags)])
 
     def status(self) -> str:
         store = without_credentials(self.uri, self.uri)
@@ -102,12 +103,12 @@ class Mirror:
                 :300
             ]
 
-    def _job_entry(self, result: Result, folder: Path, swept: dict[str, str], tags: dict[str, str]) -> Entry:
+    def _job_entry(
+        self, result: Result, folder: Path, swept: dict[str, str], tags: dict[str, str]
+    ) -> RunContent:
         personal = self.settings.upload_personal
         config = yaml.safe_load(result.files.get(CONFIG, b"{}"))
-        for dataset in filter(None, map(config.get, DATASET_KEYS)):
-            if dataset.get("exclude") and not personal:
-                dataset["exclude"] = "(withheld)"
+        config = config if personal else without_private(config)
         figures = [
             path
             for path in sorted(folder.glob(f"{FIGURES}/*.png"))
@@ -145,7 +146,7 @@ class Mirror:
             round(datetime.fromisoformat(result.provenance[name]).timestamp() * 1000)
             for name in ("started", "finished")
         )
-        return Entry(
+        return RunContent(
             key=result.key,
             name=run_name(result.about, swept),
             content=checksum(to_json([sorted(set(names)), [path.name for path in figures]])),
@@ -173,7 +174,7 @@ def _flattened(config: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, 
             yield (prefix[:-1] if key == "name" else f"{prefix}{key}"), str(value)[:6000]
 
 
-def _log(client: "MlflowClient", experiment: str, entry: Entry) -> None:
+def _log(client: "MlflowClient", experiment: str, entry: RunContent) -> None:
     from mlflow.entities import Metric, Param, RunTag
 
     found = client.search_runs([experiment], f"tags.`{KEY_TAG}` = '{entry.key}'", max_results=1)

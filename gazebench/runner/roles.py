@@ -16,9 +16,14 @@ def assign_roles(
 
     Returns a note when the dataset's default target is not on disk.
     """
-    if "reader" not in config["dataset"]:
+    sources = sources_of(config["dataset"])
+    for source in sources.values():
+        if "reader" not in source:
+            raise ConfigError(f"dataset={source.get('name')} names no reader, so it cannot be the source.")
+    if len(sources) > 1 and (config["direction"] == "reverse" or config["target"]["name"] == "same"):
         raise ConfigError(
-            f"dataset={config['dataset'].get('name')} names no reader, so it cannot be the source."
+            "direction=reverse and target=same would make the source a target, which is one dataset. "
+            f"dataset={config['dataset']['name']} has several: name each dataset and target yourself."
         )
     if config["target_event_interface"]["name"] == "same":
         config["target_event_interface"] = dict(config["event_interface"])
@@ -29,28 +34,38 @@ def assign_roles(
         config["target"] = config["dataset"] | {
             key: value for key, value in target.items() if value != "same"
         }
-    elif not target_required and config["direction"] == "forward":
-        try:
-            Dataset.from_config(target, "target").check("target")
-        except MissingDataset as missing:
-            config["target"], note = None, f"This run stays in domain. {missing}"
+    elif not target_required and config["direction"] == "forward" and (missing := why_missing(target)):
+        config["target"], note = None, f"This run stays in domain. {missing}"
 
     if config["direction"] == "reverse":
         if config["target"] is None:
             raise ConfigError("direction=reverse needs a target. Add target=NAME.")
-        for source, other in (("dataset", "target"), ("event_interface", "target_event_interface")):
-            config[source], config[other] = config[other], config[source]
+        for first, second in (("dataset", "target"), ("event_interface", "target_event_interface")):
+            config[first], config[second] = config[second], config[first]
 
     codebook = config["tokenizer"].get("codebook", "source")
     if codebook == "pooled" and config["target"] is None:
         raise ConfigError("tokenizer.codebook=pooled needs a target. Add target=NAME.")
-    if codebook not in (
-        "source",
-        "pooled",
-        *(config[role]["name"] for role in ("dataset", "target") if config[role]),
-    ):
+    in_the_job = [
+        dataset["name"] for dataset in [*sources_of(config["dataset"]).values(), config["target"]] if dataset
+    ]
+    if codebook not in ("source", "pooled", *in_the_job):
         try:
             config["codebook_dataset"] = dataset_named(codebook)
         except ConfigError as error:
             raise ConfigError(f"tokenizer.codebook is source, pooled or a dataset. {error}") from None
     return note
+
+
+def sources_of(dataset: Config) -> dict[str, Config]:
+    """By config key: `dataset` alone, or `dataset.NAME` for each of a list."""
+    several = {f"dataset.{name}": source for name, source in dataset.items() if isinstance(source, dict)}
+    return several if several and "reader" not in dataset else {"dataset": dataset}
+
+
+def why_missing(target: Config) -> str | None:
+    try:
+        Dataset.from_config(target, "target").check("target")
+    except MissingDataset as missing:
+        return str(missing)
+    return None

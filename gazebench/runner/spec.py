@@ -34,6 +34,7 @@ class RunSettings(Settings):
     direction: Literal["forward", "reverse"]
     min_events: int = Field(ge=1)
     variant: str | None
+    objective: str | None
     data_root: Path
     cache_dir: Path
     track: bool

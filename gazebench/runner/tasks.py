@@ -1,56 +1,102 @@
 """What a checked command does."""
 
+import copy
+import io
+from contextlib import redirect_stderr
+from dataclasses import replace
 from pathlib import Path
+
+from hydra.core.utils import run_job
 
 from gazebench.atomic import writing
 from gazebench.errors import ConfigError, StoreError
-from gazebench.results.folder import CONFIG, MANIFEST, clear_result, read_result
-from gazebench.results.sweeps import PLAN, read_sweep
-from gazebench.runner.composer import Command, Planned
+from gazebench.results.folder import CONFIG, MANIFEST, read_result, require_room
+from gazebench.results.sweeps import PLAN, Sweep, read_sweep
+from gazebench.runner.command import Command
+from gazebench.runner.composer import Planned, composed
 from gazebench.runner.execute import execute
 from gazebench.runner.mirror import Mirror
-from gazebench.runner.spec import RunSettings, Spec
-from gazebench.runner.sweep import dry_run, plan, run_sweep
+from gazebench.runner.plugins import Callbacks, hydra_context
+from gazebench.runner.search import objectives, run_search
+from gazebench.runner.spec import RunSettings
+from gazebench.runner.sweep import SweepRun, dry_run, keyed
 from gazebench.runner.terminal import print_result, say
+from gazebench.store.keys import digest
 
 
-def perform(
-    command: Command, planned: list[Planned], specs: list[Spec], arguments: list[str], import_paths: list[str]
-) -> int:
-    settings = specs[0].run
+def perform(command: Command, planned: list[Planned], command_line: str) -> int:
+    """`command_line` is for the report, so it names no path."""
+    settings = planned[0].spec.run
     if settings.dir:
         if typed := [key for key in command.overrides if key.startswith("report.")]:
             raise ConfigError(
                 f"{typed[0]} belongs to a sweep. Add it to the sweep's command; no job runs twice."
             )
         return (_report if settings.task == "report" else _sync)(settings, settings.dir.expanduser())
-    for note in dict.fromkeys(one.note for one in planned if one.note):
+    if settings.objective and not command.is_search:
+        raise ConfigError("objective= ranks the trials of a search. Add -m hydra/sweeper=optuna.")
+    for note in dict.fromkeys([*command.notes, *(plan.note for plan in planned if plan.note)]):
         say(note)
-    if not (command.is_sweep or settings.dry_run):
-        return _run(planned[0], settings, Path(command.hydra.run.dir).expanduser())
-    sweep = plan(command, planned, specs, arguments)
-    if settings.dry_run:
-        dry_run(sweep, specs)
+    if command.is_sweep or settings.dry_run:
+        return _sweep(command, planned, command_line)
+    return _run(planned[0])
+
+
+def _sweep(command: Command, planned: list[Planned], command_line: str) -> int:
+    first = planned[0]
+    candidates = objectives(command, first) if command.is_search else []
+    jobs = keyed(planned)
+    if first.spec.run.dry_run:
+        dry_run(jobs, planned)
         return 0
-    return run_sweep(command, sweep, planned, specs[0], import_paths)
+    name = command.overrides.get("experiment", "search" if candidates else "sweep")
+    report = first.spec.report.model_dump()
+    searched = [command.sweeps, candidates[0].metric] if candidates else []
+    identity = digest([(job.key, job.params) for job in jobs], first.spec.run.task, report, *searched)
+    sweep = Sweep(
+        name, f"{name}-{identity[:8]}", command_line, list(first.params), report, [], notes=command.notes
+    )
+    if candidates:
+        return run_search(command, SweepRun(replace(sweep, objective=candidates[0]), first), candidates)
+    run = SweepRun(sweep, first)
+    run.run(jobs, planned, len(jobs))
+    return run.finish()
 
 
-def _run(planned: Planned, settings: RunSettings, folder: Path) -> int:
-    mirror = Mirror(settings, folder)
-    clear_result(folder)  # or, should this run fail, an earlier one would pass for it
-    print_result(execute(planned.config, folder, progress=True))
-    _draw(folder)
-    say(f"Files: {folder}" + (" (tokens are in tokens.parquet)" if settings.task == "tokenize" else ""))
+def _run(plan: Planned) -> int:
+    config = copy.deepcopy(composed(plan.overrides))
+    folder = Path(config.hydra.run.dir).expanduser()
+    config.hydra.run.dir = str(folder)
+    mirror = Mirror(plan.spec.run, folder)
+    require_room(folder)
+    plan.spec.load_job()  # data that cannot be read leaves no empty folder
+    callbacks = Callbacks(config)
+    callbacks.notify("on_run_start", config=config, config_name="config")
+    with writing(folder):
+        outcome = run_job(
+            lambda _: execute(plan.config, folder, progress=True).metrics,
+            config,
+            job_dir_key="hydra.run.dir",
+            job_subdir_key=None,
+            hydra_context=hydra_context(callbacks),
+        )
+    callbacks.notify("on_run_end", config=config, config_name="config", job_return=outcome)
+    with redirect_stderr(io.StringIO()):  # where Hydra would repeat the overrides
+        _ = outcome.return_value  # raises the job's error
+    _show(folder)
     mirror.run()
     say(mirror.status())
     return 0
 
 
-def _draw(folder: Path) -> None:
+def _show(folder: Path) -> None:
     from gazebench.report import draw_run
 
+    result = read_result(folder)
+    print_result(result)
     with writing(folder):
         draw_run(folder)
+    say(f"Files: {folder}" + (" (tokens are in tokens.parquet)" if "tokens.parquet" in result.files else ""))
 
 
 def _report(settings: RunSettings, folder: Path) -> int:
@@ -59,9 +105,7 @@ def _report(settings: RunSettings, folder: Path) -> int:
     if (folder / PLAN).exists():
         say(f"Report: {write_report(folder)}")
     elif (folder / MANIFEST).exists():
-        print_result(read_result(folder))
-        _draw(folder)
-        say(f"Files: {folder}")
+        _show(folder)
     else:
         raise ConfigError(
             f"dir: {folder} is not the folder of a sweep or a run: it has no {PLAN} or {MANIFEST}."
