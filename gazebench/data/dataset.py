@@ -21,7 +21,7 @@ from gazebench.data.corpus import Corpus
 from gazebench.data.reader import Generator, Reader
 from gazebench.data.readers.files import file_size, is_file
 from gazebench.data.recording import Recording
-from gazebench.data.repeats import repeats_note, without_repeats
+from gazebench.data.repeats import without_repeats
 from gazebench.data.screening import Unusable, find_copies, screen
 from gazebench.data.shift import add_noise, needs_interpolation, resample, rotate
 from gazebench.errors import ConfigError, DataError, MissingDataset
@@ -102,7 +102,7 @@ class Dataset(ActivitySettings):
         recordings, activity_notes = self.label(recordings, self._spans_table(where), sorted(ids), where)
         for index in range(len(recordings)):  # in place, which frees each original once it is changed
             recordings[index] = self._finish(recordings[index], where)
-        notes += [*activity_notes, *repeats_note(recordings), *_rates_note(recordings)]
+        notes += [*activity_notes, *_remark_notes(recordings), *_rates_note(recordings)]
         return Corpus(
             name=self.name,
             recordings=recordings,
@@ -218,6 +218,7 @@ class Dataset(ActivitySettings):
     def _unread_note(self, files: dict[str, Path], where: str) -> list[str]:
         root = self._root(where)
         owned = [*files.values(), *map(self.reader.stem, files.values())]
+        owned += [sidecar for path in files.values() for sidecar in self.reader.sidecars(path)]
         others = folder.other_files(root, [*owned, *filter(None, [self._spans_table(where)])])
         if self.citation:  # a published dataset comes with code and figures, in folders of their own
             beside = {path.parent for path in files.values()}
@@ -289,6 +290,11 @@ def _attempt(read: Callable[[], T], path: Path) -> T | DataError:
     except Exception as error:
         error.add_note(f"While reading {path}")
         raise
+
+
+def _remark_notes(recordings: list[Recording]) -> list[str]:
+    counts = Counter(remark for recording in recordings for remark in recording.remarks)
+    return [f"{count} of {len(recordings)} recordings {remark}." for remark, count in sorted(counts.items())]
 
 
 def _rates_note(recordings: list[Recording]) -> list[str]:

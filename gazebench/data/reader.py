@@ -33,6 +33,10 @@ class Reader(Settings):
         """`path` without the parts that every recording has. Relative to the root, it is the id."""
         return path if path.is_dir() else path.with_name(path.name.removesuffix(".gz")).with_suffix("")
 
+    def sidecars(self, path: Path) -> list[Path]:
+        """The files outside the folder `stem(path)` that belong to the recording, and so are not unread."""
+        return []
+
     def recognises(self, root: Path) -> bool:
         """Whether to recommend this reader for `root`."""
         return bool(self.find(root))

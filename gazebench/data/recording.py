@@ -62,7 +62,7 @@ class Recording:
     spans: dict[str, tuple[Span, ...]] = field(default_factory=dict)  # by name; sorted and not overlapping
     participant: str | None = None
     group: str | None = None  # the safest unit to split by when the person is unknown
-    repeated_rows: int = 0  # how many were dropped because the logger ran faster than the tracker
+    remarks: tuple[str, ...] = ()  # what reading assumed or mended, each to follow "2 of 9 recordings"
     origin: str | None = None  # a digest of the gaze as it was read, which later changes leave alone
 
     @property
@@ -155,6 +155,9 @@ class Recording:
         """With each span's label looked up in `labels`. A span whose label becomes "" is dropped."""
         spans = (span._replace(label=labels[span.label]) for span in self.spans.get(name, ()))
         return self.with_spans(name, (span for span in spans if span.label))
+
+    def with_remark(self, remark: str) -> "Recording":
+        return replace(self, remarks=(*self.remarks, remark))
 
     def with_reading(self, flags: ArrayLike) -> "Recording":
         """`with_labels` for READING, from 1, 0 or UNLABELLED."""

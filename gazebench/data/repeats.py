@@ -52,16 +52,10 @@ def without_repeats(recording: Recording, tracker_hz: float | None = None) -> Re
         name: values[rows] for name in PER_SAMPLE if (values := getattr(recording, name)) is not None
     }
     kept["time_ms"], kept["interval_ms"] = _tracker_clock(time_ms, rows, interval_ms)
-    return replace(recording, repeated_rows=len(time_ms) - len(rows), **kept)
-
-
-def repeats_note(recordings: list[Recording]) -> list[str]:
-    if not (count := sum(recording.repeated_rows > 0 for recording in recordings)):
-        return []
-    return [
-        f"{count} of {len(recordings)} recordings were logged faster than the tracker runs. Only the "
-        "tracker's own samples are used; drop_repeats=false keeps every row."
-    ]
+    return replace(recording, **kept).with_remark(
+        "were logged faster than the tracker runs, so only its own samples are used; drop_repeats=false "
+        "keeps every row"
+    )
 
 
 def _exact_holds_ms(time_ms: np.ndarray, step_deg: np.ndarray) -> np.ndarray:
