@@ -101,7 +101,7 @@ def test_seattle_keeps_to_the_activity(tmp_path):
 def test_seattle_labels_the_alternating_task_by_its_intervals(tmp_path):
     writers.write_ritw_seattle(tmp_path, [PATH])
     save(tmp_path / "recording_1000/metadata.json", json.dumps({"task": 16, "reading": None}))
-    assert "task16_annotations.csv" in load("ritw_seattle", tmp_path).notes[-1]
+    assert "task16_annotations.csv" in load("ritw_seattle", tmp_path).notes[1]
     header = "task,id,calib,start 1,finish 1,start 2,finish 2,start 3,finish 3,end\n"
     save(tmp_path / "task16_annotations.csv", header + "16,1000,0.3,0.5,0.9,1.5,1.9,,,2.1\n")
     every_400_ms = reading_flags(load_one("ritw_seattle", tmp_path))[::20]

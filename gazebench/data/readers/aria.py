@@ -7,9 +7,9 @@ from typing import Literal
 
 import numpy as np
 
-from gazebench.data.dataset import Reader
 from gazebench.data.geometry import ray_to_angles
-from gazebench.data.readers.files import find_files
+from gazebench.data.reader import Reader
+from gazebench.data.readers.content import find_by_content, folder_name
 from gazebench.data.readers.sheet import Sheet
 from gazebench.data.recording import Recording, make_recording
 from gazebench.data.screening import Unusable
@@ -20,39 +20,40 @@ LAYOUTS = [TIME, PITCH, "yaw_rads_cpf"], [TIME, PITCH, "left_yaw_rads_cpf", "rig
 # Copies of one recording, the preferred first.
 GENERAL = ["general_eye_gaze", "generalized_eye_gaze", "generalized_gaze", "eyegaze"]
 PERSONALIZED = ["personalized_eye_gaze", "calibrated_eye_gaze"]
+COPY = re.compile("|".join(GENERAL + PERSONALIZED), re.IGNORECASE)
+OWN_NAME = rf"({COPY.pattern})\.csv(\.gz)?"
 BOILERPLATE = {"eye_gaze", "mps", "recording_head"}
-PERSON = re.compile(r"\d{8}_s\d+_(.+)_act\d+_\w+|(P\d{4})_[0-9a-f]+")  # Nymeria, HOT3D
+# These are searched for, since a direct download's name has more before and after the sequence's.
+PERSON = re.compile(r"\d{8}_s\d+_(.+)_act\d+_|(?<![^_])(P\d{4})_[0-9a-f]{8}")  # Nymeria, HOT3D
 AEA_SCENE = re.compile(r"(loc\d+_script\d+)_seq\d+_rec\d+")
 
 
 class AriaReader(Reader):
     calibration: Literal["general", "personalized"] = "general"
+    fall_back: bool = False  # to general gaze, where a recording has no personalized gaze
 
     def find(self, root: Path) -> list[Path]:
-        paths = find_files(root, r".*\.csv(\.gz)?")
         order = GENERAL + PERSONALIZED if self.calibration == "general" else PERSONALIZED + GENERAL
-        copies = sorted(
-            (path for path in paths if _name(path) in order), key=lambda path: order.index(_name(path))
-        )
-        best = {self.stem(path): path for path in reversed(copies)}
-        # Renamed files are known by their header. Opening all of a full download's tables would be slow.
-        others = [
-            path for path in paths if _name(path) not in order and ("gaze" in _name(path) or not copies)
-        ]
-        best |= {path: path for path in others if Sheet.fits(path, *LAYOUTS)}
-        # Nymeria's observer is a second person, of whom nothing is known.
-        return sorted(
-            path for stem, path in best.items() if stem.name != "recording_observer" or stem == root
-        )
+        rank = {copy: place for place, copy in enumerate([*order, ""])}
+        best: dict[Path, Path] = {}
+        paths = find_by_content(root, OWN_NAME, PITCH.encode(), *LAYOUTS)
+        for path in sorted(paths, key=lambda path: rank[_copy(path)]):
+            stem = self.stem(path)
+            renamed = path.with_name(COPY.sub("*", path.name))
+            # Nymeria's observer is a second person, of whom nothing is known.
+            if "recording_observer" not in stem.name or stem == root:
+                best.setdefault(stem if _has_own_name(path) else renamed, path)
+        return sorted(best.values())
 
     def stem(self, path: Path) -> Path:
-        if _name(path) not in (*GENERAL, *PERSONALIZED):
+        if not _has_own_name(path):
             return super().stem(path)
-        return next(folder for folder in path.parents if folder.name.lower() not in BOILERPLATE)
+        return next(folder for folder in path.parents if folder_name(folder).lower() not in BOILERPLATE)
 
     def read(self, path: Path) -> Recording:
-        if self.calibration == "personalized" and _name(path) in GENERAL:
-            raise Unusable("it has no personalized gaze file; calibration=general reads it")
+        falls_back = self.calibration == "personalized" and _copy(path) in GENERAL
+        if falls_back and not self.fall_back:
+            raise Unusable("it has no personalized gaze file; fall_back=true reads the general one")
         sheet = Sheet(path, *LAYOUTS)
         rows = sheet.samples(TIME, sheet.layout[1:])
         radians = np.stack([rows[name].to_numpy() for name in sheet.layout[1:]])
@@ -61,13 +62,14 @@ class AriaReader(Reader):
         # Aria's angles are those of the ray's shadows on two planes, and its x points left.
         up, *left = np.tan(radians)
         angles = ray_to_angles(-np.mean(left, axis=0), up, np.ones(len(up)))
-        return self.annotate(
-            make_recording(rows[TIME].to_numpy(), *angles, ns_per_tick=1000), self.stem(path)
-        )
+        recording = make_recording(rows[TIME].to_numpy(), *angles, ns_per_tick=1000)
+        if falls_back:
+            recording = recording.with_remark("have no personalized gaze, so their general gaze is used")
+        return self.annotate(recording, self.stem(path))
 
     def annotate(self, recording: Recording, folder: Path) -> Recording:
         """Add what the dataset's layout says about the recording in `folder`."""
-        person, scene = PERSON.fullmatch(folder.name), AEA_SCENE.fullmatch(folder.name)
+        person, scene = PERSON.search(folder.name), AEA_SCENE.search(folder.name)
         return replace(
             recording,
             participant=(person[1] or person[2]) if person else None,
@@ -83,5 +85,11 @@ class AriaReader(Reader):
         return []
 
 
-def _name(path: Path) -> str:
-    return path.name.lower().removesuffix(".gz").removesuffix(".csv")
+def _has_own_name(path: Path) -> bool:
+    return bool(re.fullmatch(OWN_NAME, path.name, re.IGNORECASE))
+
+
+def _copy(path: Path) -> str:
+    """Which copy of its recording the file's name says it is, if any."""
+    copy = COPY.search(path.name)
+    return copy[0].lower() if copy else ""

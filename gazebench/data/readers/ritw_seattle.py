@@ -7,16 +7,17 @@ from typing import Any
 
 import numpy as np
 
-from gazebench.data.readers.aria import AriaReader
-from gazebench.data.readers.files import read_sidecar
-from gazebench.data.readers.ritw import rows_by_id, unlabelled_note
+from gazebench.data.readers.content import folder_name
+from gazebench.data.readers.files import is_file, read_sidecar
+from gazebench.data.readers.ritw import RitwReader, rows_by_id, unlabelled_note, with_reading_as_activity
+from gazebench.data.readers.shared_table import read_once
 from gazebench.data.recording import UNLABELLED, Recording
 from gazebench.errors import DataError
 
 ALTERNATING = "task16_annotations.csv"
 
 
-class SeattleReader(AriaReader):
+class SeattleReader(RitwReader):
     activity_only: bool = True  # marks the calibration before the activity, and what follows it, as invalid
 
     def recognises(self, root: Path) -> bool:
@@ -45,12 +46,13 @@ class SeattleReader(AriaReader):
         else:
             return recording
         valid = recording.valid & (active | (not self.activity_only))
-        return replace(
+        recording = replace(
             recording,
             yaw_deg=np.where(valid, recording.yaw_deg, np.nan),
             pitch_deg=np.where(valid, recording.pitch_deg, np.nan),
             valid=valid,
-        ).with_reading(np.where(active, reading, UNLABELLED))
+        )
+        return with_reading_as_activity(recording, np.where(active, reading, UNLABELLED))
 
     def notes(self, recordings: list[Recording]) -> list[str]:
         return [
@@ -63,10 +65,10 @@ class SeattleReader(AriaReader):
 def _alternating(folder: Path) -> dict[str, Any] | None:
     """The row of the table that times the one task in which reading starts and stops."""
     table = folder.parent / ALTERNATING
-    if not table.is_file():
+    if not is_file(table):
         return None
-    rows = rows_by_id(table, ("id",), r"calib|end|(start|finish) \d+")
-    row = rows.get(folder.name.removeprefix("recording_"))
+    rows = read_once(rows_by_id, table, ("id",), r"calib|end|(start|finish) \d+")
+    row = rows.get(folder_name(folder).removeprefix("recording_"))
     if row and not {"calib", "end"} <= row.keys():
         raise DataError(f"{ALTERNATING} needs the columns calib and end")
     return row
