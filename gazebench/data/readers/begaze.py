@@ -1,72 +1,139 @@
-"""Sample exports of SMI BeGaze, as in EGTEA Gaze+."""
+"""Raw data that SMI BeGaze exports: the older kind under a ## header, and the newer table of many trials."""
 
 import re
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
-from pydantic import Field
+from pydantic import Field, PositiveFloat
 
-from gazebench.data.dataset import Reader
-from gazebench.data.geometry import on_frame, pixels_to_angles
-from gazebench.data.readers.files import find_files, open_bytes
+from gazebench.data.eyes import combine_eyes
+from gazebench.data.geometry import on_frame, pixels_to_rays, ray_to_angles
+from gazebench.data.reader import Reader
+from gazebench.data.readers.clock import check_clock
+from gazebench.data.readers.content import find_by_content, folder_name, head
+from gazebench.data.readers.parts import part_rows
 from gazebench.data.readers.sheet import MissingColumns, Sheet
 from gazebench.data.recording import FIXATION, SACCADE, UNLABELLED, Recording, make_recording
 from gazebench.errors import DataError
 
-EYES = "BLR"  # both, if the export has that
-LAYOUTS = [["Time", f"{eye} POR X [px]", f"{eye} POR Y [px]"] for eye in EYES]
+
+class Eye(NamedTuple):
+    """The names of one eye's columns."""
+
+    x: str
+    y: str
+    event: str
+
+
+OLDER_TIME, NEWER_TIME = "Time", "RecordingTime [ms]"
+EYES = {  # both eyes together, left and right
+    OLDER_TIME: [Eye(f"{eye} POR X [px]", f"{eye} POR Y [px]", f"{eye} Event Info") for eye in "BLR"],
+    NEWER_TIME: [
+        Eye(f"Point of Regard {eye} X [px]", f"Point of Regard {eye} Y [px]", f"Category {eye}")
+        for eye in ("Binocular", "Left", "Right")
+    ],
+}
+LAYOUTS = [[time, eye.x, eye.y] for time, eyes in EYES.items() for eye in eyes]
+MARKER = rb"\[BeGaze\]|\[iView\]|POR X \[px\]|RecordingTime \[ms\]"
 MESSAGE_ROW = rb"#|\d+[\t,;]MSG"
-EGTEA_NAME = re.compile(r"(O?P\d+)-R\d+-")
+EVENTS = {"Fixation": FIXATION, "Visual Intake": FIXATION, "Saccade": SACCADE}
+GLASSES_PX = 1280, 960
+EGTEA_NAME = re.compile(r"(O?P\d+)-R\d+-.*\.txt(\.gz)?")
 TIMECODE = r"^\d\d:\d\d:\d\d:\d\d$"
 
 
 class BeGazeReader(Reader):
+    size_px: tuple[PositiveFloat, PositiveFloat] | None = None  # for an export that does not give it
     fov_deg: float = Field(60, gt=0, lt=180)  # across the frame; the header's distances are placeholders
     video_fps: int = Field(24, ge=1, le=100)  # turns HH:MM:SS:FF into frame numbers
 
     def find(self, root: Path) -> list[Path]:
-        # A damaged EGTEA file is still claimed, so that it is reported instead of skipped.
-        paths = find_files(root, r".*\.txt(\.gz)?")
-        return [path for path in paths if EGTEA_NAME.match(path.name) or _is_export(path)]
+        paths = find_by_content(root, EGTEA_NAME.pattern, MARKER)
+        # People export events beside the samples. Alone, such a file is read for the message that it gives.
+        return [path for path in paths if EGTEA_NAME.match(path.name) or not _lists_events(path)] or paths
 
     def stem(self, path: Path) -> Path:
         stem = super().stem(path)
-        while stem.parent.name == "gaze_data":
+        while folder_name(stem.parent) == "gaze_data":
             stem = stem.parent.with_name(stem.name)
         return stem
 
-    def read(self, path: Path) -> Recording:
+    def parts(self, path: Path) -> dict[str, Callable[[], Recording]]:
         try:
             sheet = Sheet(path, *LAYOUTS)
         except MissingColumns:
-            if b"Table Header for" in _head(path):
+            if _lists_events(path):
                 raise DataError(
                     "this BeGaze export lists events, not gaze samples. Export the raw data instead."
                 ) from None
             raise
-        time, x, y = sheet.layout
-        events = sheet.optional(*(f"{eye} Event Info" for eye in EYES))[:1]
-        rows = sheet.samples(time, [x, y], events + sheet.optional("Frame"), MESSAGE_ROW)
-        width, height = _frame_size_px(sheet.preamble)
-        x_px, y_px = rows[x].to_numpy(), rows[y].to_numpy()
-        valid = on_frame(x_px, y_px, (width, height))
-        label = None
-        if events:
-            label = np.full(len(rows), UNLABELLED, np.int8)
-            for name, code in ("Fixation", FIXATION), ("Saccade", SACCADE):
-                label[rows[events[0]].eq_missing(name).to_numpy()] = code
-            valid &= label != UNLABELLED  # blinks hold plausible positions
-        person = EGTEA_NAME.match(path.name)
+        if sheet.layout[0] == OLDER_TIME:
+            return {"": partial(self.read_older, sheet)}
+        eyes = _eyes(sheet)
+        rows = sheet.read(
+            NEWER_TIME, *_columns(eyes, sheet.optional("Participant", "Trial", "Category Group"))
+        )
+        if "Category Group" in rows:  # the others are annotations and the marks between trials
+            rows = rows.filter(pl.col("Category Group") == "Eye")
+        if "Trial" in rows:  # a custom trial repeats a stretch of a recorded one
+            custom = pl.col("Trial").str.starts_with("CustomTrial").fill_null(False)
+            rows = rows.filter(~custom | custom.all().over("Participant" if "Participant" in rows else 0))
+        trials = part_rows(rows, ["Participant", "Trial"])
+        group = self.stem(path).name if len(trials) > 1 else None
+        return {name: partial(self._read_trial, trial, eyes, group) for name, trial in trials.items()}
+
+    def read_older(self, sheet: Sheet) -> Recording:
+        eyes = _eyes(sheet)
+        rows = sheet.samples(OLDER_TIME, *_columns(eyes, sheet.optional("Frame")), MESSAGE_ROW)
+        if not (size_px := _calibration_area_px(sheet.preamble) or self.size_px):
+            raise DataError("its header has no Calibration Area. Set size_px to the frame's size in pixels.")
+        yaw, pitch, label = self._gaze(rows, eyes, size_px)
+        person = EGTEA_NAME.match(sheet.path.name)
         return make_recording(
-            rows[time].to_numpy(),
-            *pixels_to_angles(x_px, y_px, (width, height), self.fov_deg),
-            valid,
+            rows[OLDER_TIME].to_numpy(),
+            yaw,
+            pitch,
             ns_per_tick=1000,
             label=label,
             frame=self._frames(rows["Frame"]) if "Frame" in rows else None,
             participant=person[1] if person else None,
         )
+
+    def _read_trial(self, rows: pl.DataFrame, eyes: list[Eye], group: str | None) -> Recording:
+        check_clock(rows, NEWER_TIME)
+        yaw, pitch, label = self._gaze(rows, eyes, self.size_px or GLASSES_PX)
+        recording = make_recording(rows[NEWER_TIME].to_numpy(), yaw, pitch, label=label, group=group)
+        if "Participant" in rows:
+            recording = replace(recording, participant=rows["Participant"][0])
+        if self.size_px:
+            return recording
+        return recording.with_remark(
+            "do not give the size of their frame, so it is taken to be that of SMI's glasses, 1280 x 960; "
+            "size_px sets another"
+        )
+
+    def _gaze(
+        self, rows: pl.DataFrame, eyes: list[Eye], size_px: tuple[float, float]
+    ) -> tuple[np.ndarray, np.ndarray, np.ndarray | None]:
+        """Yaw, pitch and the event of the first eye that is seen."""
+        rays, label = [], np.full(len(rows), UNLABELLED, np.int8)
+        for eye in reversed(eyes):
+            x_px, y_px = rows[eye.x].to_numpy(), rows[eye.y].to_numpy()
+            seen = on_frame(x_px, y_px, size_px)
+            if eye.event:
+                own = np.full(len(rows), UNLABELLED, np.int8)
+                for name, code in EVENTS.items():
+                    own[rows[eye.event].eq_missing(name).to_numpy()] = code
+                seen &= own != UNLABELLED  # blinks hold plausible positions
+                label = np.where(seen | (label == UNLABELLED), own, label)
+            rays.append(pixels_to_rays(np.where(seen, x_px, np.nan), y_px, size_px, self.fov_deg))
+        yaw, pitch = ray_to_angles(*(combine_eyes(*rays) if len(rays) == 2 else rays[0]))
+        return yaw, pitch, label if eyes[0].event else None
 
     def _frames(self, cells: pl.Series) -> np.ndarray | None:
         if cells.null_count() == len(cells):
@@ -84,20 +151,30 @@ class BeGazeReader(Reader):
         return ((hours * 60 + minutes) * 60 + seconds) * self.video_fps + frame
 
 
-def _head(path: Path) -> bytes:
-    with open_bytes(path) as stream:
-        return stream.read(4096)
+def _eyes(sheet: Sheet) -> list[Eye]:
+    """The vendor's own mean of the eyes, or else each eye. One without events takes another's, or ""."""
+    candidates = EYES[sheet.layout[0]]
+    present = [eye for eye in candidates if eye.x in sheet and eye.y in sheet]
+    events = [*sheet.optional(*(eye.event for eye in candidates)), ""]
+    chosen = present[:1] if present[0] == candidates[0] else present
+    return [eye if eye.event in events else eye._replace(event=events[0]) for eye in chosen]
 
 
-def _is_export(path: Path) -> bool:
+def _columns(eyes: list[Eye], other_texts: list[str]) -> tuple[list[str], list[str]]:
+    """The names of the numbers and of the texts to read."""
+    events = sorted({eye.event for eye in eyes if eye.event})
+    return [name for eye in eyes for name in (eye.x, eye.y)], events + other_texts
+
+
+def _lists_events(path: Path) -> bool:
     try:
-        return bool(re.search(rb"\[BeGaze\]|\[iView\]|POR X \[px\]", _head(path)))
-    except DataError:  # reading it will give the cause
-        return True
+        return b"Table Header for" in head(path)
+    except (DataError, OSError):  # reading it will give the cause
+        return False
 
 
-def _frame_size_px(preamble: list[str]) -> tuple[int, int]:
+def _calibration_area_px(preamble: list[str]) -> tuple[int, int] | None:
     for line in preamble:
         if size := re.match(r"## Calibration Area:\W+([1-9]\d{1,4})\W+([1-9]\d{1,4})\W*$", line):
             return int(size[1]), int(size[2])
-    raise DataError("its header has no Calibration Area, which gives the size of the frame in pixels")
+    return None
