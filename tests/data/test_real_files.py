@@ -5,6 +5,9 @@ import numpy as np
 import polars as pl
 import pytest
 
+from gazebench.data.geometry import ray_to_angles
+from gazebench.data.readers.neon_lens import TYPICAL_NEON, find_lens
+from gazebench.data.recording import SACCADE
 from gazebench.data.repeats import without_repeats
 from gazebench.errors import DataError
 from gazebench.events import IVT
@@ -69,6 +72,54 @@ def test_pupil_core_signs(real_data, name):
     rows, recording = pl.read_csv(folder / "gaze_positions.csv"), load_one("pupil_core", folder)
     assert_follows(recording, rows["gaze_timestamp"], rows["norm_pos_x"], rows["norm_pos_y"], 0.99)
     assert (recording.label is not None) == (name == "with_events")
+
+
+def test_neon_pixels_through_the_lens_give_the_vendors_angles(real_data):
+    (camera,) = (real_data / "formats/pupil_cloud").glob("*/scene_camera.json")
+    rows = pl.read_csv(camera.with_name("gaze.csv"), infer_schema_length=None)
+    pixels, angles = rows["gaze x [px]", "gaze y [px]"].to_numpy().T, rows["azimuth [deg]", "elevation [deg]"]
+    for lens, tolerance_deg in (find_lens([camera.parent]), 0.02), (TYPICAL_NEON, 2):
+        np.testing.assert_allclose(
+            ray_to_angles(*lens.rays(*pixels)), angles.to_numpy().T, atol=tolerance_deg
+        )
+
+
+def test_egtea_activities(real_data):
+    spans = [span for r in load("egtea", real_data / "egtea").recordings for span in r.spans["activity"]]
+    assert {span.label for span in spans} == {"Inspect/Read", "Cut", "Mix", "Move Around"}
+    assert sum((span.end_ms - span.start_ms) // 2000 for span in spans) == pytest.approx(1500, rel=0.1)
+
+
+@pytest.mark.parametrize(
+    ("case", "name", "recordings", "rate_hz"),
+    [
+        ("repeats/30_logged_at_72.csv", "table", 1, 30),
+        ("repeats/60_logged_at_120.csv", "table", 1, 60),
+        ("bids", "bids", 1, 100),
+        ("smi_left_lost", "begaze", 1, 60),
+        ("begaze_trials", "begaze", 1, 60),
+        ("tobii_behind", "tobii", 1, 100),
+        ("tobii_renamed", "tobii", 1, 100),
+        ("tobii_pro_lab", "tobii", 1, 50),
+        ("core_prefixed", "pupil_core", 2, 120),
+        ("core_old_clock", "pupil_core", 1, 120),
+        ("core_clock_falls", "pupil_core", 1, 120),
+        ("core_long_blinks", "pupil_core", 1, 120),
+        ("core_one_eye", "pupil_core", 1, 240),
+        ("invisible_clock", "pupil_cloud", 1, 200),
+        ("neon_surface", "pupil_cloud", 1, 200),
+        ("aea_zips", "aea", 3, 10),
+    ],
+)
+def test_one_path_of_54_saccades_in_awkward_files(real_data, case, name, recordings, rate_hz):
+    screen = {"size_px": [800, 600], "fov_deg": 60} if name == "bids" else {}
+    corpus = load(name, real_data / "cases" / case, **screen)
+    assert len(corpus.recordings) == recordings
+    for found in corpus.recordings:
+        assert 50 <= np.sum(IVT().detect(found).kind == SACCADE) <= 58
+        assert (1000 / found.interval_ms, found.valid.mean()) == pytest.approx((rate_hz, 1), rel=0.01)
+        assert (found.yaw_deg[0], found.pitch_deg[0]) == pytest.approx((5, -3), abs=0.2)
+        assert np.nanmax(np.abs(found.yaw_deg)) < 20.5 and found.duration_s < 22
 
 
 def test_tobii_signs(real_data):

@@ -167,6 +167,24 @@ def write_begaze(path, recording, version="3.1"):
     return write_columns(path, columns, "\t", above=above, newline="\r\n")
 
 
+def write_begaze_trials(path, recordings):
+    """Newer BeGaze. Each recording is a trial, and a custom trial repeats its first half."""
+    tables = []
+    for number, recording in enumerate(recordings, start=1):
+        x, y = _pixels(recording, 1280, 960, 60)
+        columns = {"RecordingTime [ms]": 5000.5 + recording.time_ms, "Trial": f"Trial{number:03}"}
+        columns |= {"Participant": recording.participant or "P01", "Category Group": "Eye"}
+        columns["Category Binocular"] = np.where(
+            recording.valid, _labels(recording, "Visual Intake", "Saccade", "-"), "Blink"
+        )
+        columns |= {"Point of Regard Binocular X [px]": x, "Point of Regard Binocular Y [px]": y}
+        header, *rows = write_columns(path, columns, "\t", "-").read_text().splitlines(keepends=True)
+        mark = "\t".join([*rows[0].split("\t")[:3], "Information", "Separator", "-", "-\n"])
+        custom = [row.replace("Trial0", "CustomTrial0") for row in rows[: len(rows) // 2]]
+        tables += [mark, *rows, *custom]
+    return save(path, header + "".join(tables))
+
+
 def _person_numbers(recordings):
     people = [recording.participant or recording.id for recording in recordings]
     return [sorted(set(people)).index(person) + 1 for person in people]
@@ -236,6 +254,57 @@ def write_tobii2(path, recording):
     about = {"pa_id": recording.participant, "pa_info": {"Name": PERSONAL_NAME}}
     save(Path(path).parents[2] / "participant.json", json.dumps(about))
     return _write_json_lines(path, records)
+
+
+def write_tobii_pro_lab(path, recordings, unit="", per_ms=1000, sensor=True):
+    """With decimal commas, and a row of the gyroscope after each sample."""
+    point_unit = " [HUCS mm]" if unit else ""
+    header = [f"Recording timestamp{unit}", *(f"Gaze point 3D {axis}{point_unit}" for axis in "XYZ")]
+    rows = [[*header, "Eye movement type", "Gyro X", "Participant name", "Recording name", "Sensor"]]
+    for number, recording in enumerate(recordings, start=1):
+        names = [recording.participant or "p1", f"Recording{number}"]
+        events = np.where(recording.valid, _labels(recording, "Fixation", "Saccade", ""), "EyesNotFound")
+        samples = zip(_ticks(recording, per_ms), _tobii_points(recording), events, strict=True)
+        for tick, point, event in samples:
+            cells = [str(value).replace(".", ",") if any(point) else "" for value in point]
+            rows.append([str(tick), *cells, event, "", *names, "Eye Tracker"])
+            rows.append([str(tick + 3 * per_ms), "", "", "", event, "0,1", *names, "Gyroscope"])
+    return save(path, "\ufeff" + "".join("\t".join(row if sensor else row[:-1]) + "\n" for row in rows))
+
+
+def write_bids(path, recording, eye="cyclopean", per_ms=1):
+    """`path` is the _physio.tsv.gz. The screen is 800 x 600 and 90 degrees wide."""
+    x, y = _pixels(recording, 800, 600, 90)
+    rows = zip(recording.time_ms * per_ms, x, y, strict=True)
+    about = {"Columns": ["timestamp", "x_coordinate", "y_coordinate"], "RecordedEye": eye}
+    about |= {"PhysioType": "eyetrack", "SamplingFrequency": 1000 / recording.interval_ms}
+    name = Path(path).name
+    save(Path(path).with_name(name.replace(".tsv.gz", ".json")), json.dumps(about))
+    screen = {"ScreenResolution": [800, 600], "ScreenSize": [1.2, 0.9], "ScreenDistance": 0.6}
+    events = Path(path).with_name(name.partition("_recording")[0] + "_events.json")
+    save(events, json.dumps({"StimulusPresentation": screen}))
+    return save(path, "".join(f"{t:.4f}\t{x:.8f}\t{y:.8f}\n" for t, x, y in rows).replace("nan", "n/a"))
+
+
+def neon_pixels(recording, focal=900.0, centre=(810.0, 590.0), k1=-0.1, k4=0.2):
+    """Through a lens of OpenCV's rational model. Also its camera matrix and distortion coefficients."""
+    right, up, forward = np.nan_to_num(_ray(recording), nan=0.5)
+    x, y = right / forward, -up / forward
+    gain = focal * (1 + k1 * (x**2 + y**2)) / (1 + k4 * (x**2 + y**2))
+    matrix = [[focal, 0, centre[0]], [0, focal, centre[1]], [0, 0, 1]]
+    return centre[0] + gain * x, centre[1] + gain * y, matrix, [k1, 0, 0, 0, 0, k4, 0, 0]
+
+
+def write_neon_native(folder, recording):
+    """Lost samples are those in which the glasses are not worn."""
+    x, y, matrix, distortion = neon_pixels(recording)
+    save(folder / "gaze ps1.raw", np.stack([x, y], axis=1).astype("<f4").tobytes())
+    save(folder / "gaze ps1.time", _ticks(recording, 10**6, START_NS).astype("<i8").tobytes())
+    save(folder / "worn ps1.raw", (255 * recording.valid).astype("u1").tobytes())
+    camera = np.concatenate([np.ravel(matrix), distortion, np.eye(4).ravel()]).astype("<f8").tobytes()
+    save(folder / "calibration.bin", b"\x01123456" + 3 * camera + bytes(4))
+    save(folder / "info.json", json.dumps({"wearer_id": recording.participant, "app_version": "2.9.31"}))
+    return folder
 
 
 def write_gear(path, recording):
