@@ -1,6 +1,6 @@
 """Gaze recordings to events, tokens and transfer measures.
 
-The names below are the library. None imports torch, Hydra or MLflow, except that `load_model` needs torch.
+The names below are the library. None imports Hydra or MLflow, and only those for models import torch.
 """
 
 from importlib import import_module
@@ -8,16 +8,22 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from gazebench.data.frames import as_recording as as_recording
+    from gazebench.estimator import WindowEmbedder as WindowEmbedder
     from gazebench.library import detect_events as detect_events
     from gazebench.library import make_tokenizer as make_tokenizer
     from gazebench.library import read as read
+    from gazebench.models.video import FrameGaze as FrameGaze
+    from gazebench.models.video import collate_frames as collate_frames
     from gazebench.tokenizers import load_tokenizer as load_tokenizer
     from gazebench.tokenizers.contract import check_tokenizer as check_tokenizer
     from gazebench.trained import load_model as load_model
 
 _HOMES = {
+    "FrameGaze": "models.video",
+    "WindowEmbedder": "estimator",
     "as_recording": "data.frames",
     "check_tokenizer": "tokenizers.contract",
+    "collate_frames": "models.video",
     "detect_events": "library",
     "load_model": "trained",
     "load_tokenizer": "tokenizers",

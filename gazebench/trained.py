@@ -4,8 +4,9 @@ from pathlib import Path
 
 import gazebench.models.settings  # noqa: F401  (a saved model opens only as a learner that is imported)
 from gazebench.errors import StoreError
+from gazebench.models.files import MODEL_FILE, TOKENIZER_FILE
 from gazebench.models.learner import Model
-from gazebench.models.saved import MODEL_FILE, TOKENIZER_FILE, open_model
+from gazebench.models.saved import open_model
 from gazebench.models.trainer_settings import TrainerSettings
 from gazebench.settings import build
 from gazebench.store.bundle import read_bundle

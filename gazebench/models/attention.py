@@ -1,15 +1,10 @@
 """The Transformer's network."""
 
-from typing import TYPE_CHECKING
-
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from gazebench.models.network import INIT_SCALE, Network
-
-if TYPE_CHECKING:
-    from gazebench.models.next_token import NextTokenLearner
+from gazebench.models.network import INIT_SCALE, Network, Shape
 
 
 class Block(nn.Module):
@@ -41,7 +36,7 @@ class Block(nn.Module):
 
 
 class Transformer(Network):
-    def __init__(self, settings: "NextTokenLearner", vocab_size: int, layers: int, heads: int) -> None:
+    def __init__(self, settings: Shape, vocab_size: int, layers: int, heads: int) -> None:
         super().__init__(settings, vocab_size)
         width = settings.width
         self.position = nn.Parameter(INIT_SCALE * torch.randn(settings.context_len, width))

@@ -43,7 +43,7 @@ def device_facts(accelerator: str) -> dict[str, str]:
 
 def weights_of(network: torch.nn.Module) -> dict[str, np.ndarray]:
     """A copy of the network's state, wherever it is, as a bundle's arrays."""
-    state = network.state_dict()
+    state = {name: v.float() if v.is_floating_point() else v for name, v in network.state_dict().items()}
     return {name: np.atleast_1d(value.numpy(force=True)).copy() for name, value in state.items()}
 
 

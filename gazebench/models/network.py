@@ -1,16 +1,27 @@
 """What all next-token networks share: how tokens go in, how predictions come out, and the loss."""
 
 import math
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable
+from typing import Any, Protocol
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-if TYPE_CHECKING:
-    from gazebench.models.next_token import NextTokenLearner
+from gazebench.errors import DataError
 
 INIT_SCALE = 0.015
+
+
+class Shape(Protocol):
+    """The settings of a learner that every network has."""
+
+    @property
+    def context_len(self) -> int: ...
+    @property
+    def width(self) -> int: ...
+    @property
+    def targets(self) -> str: ...
 
 
 class CrossEntropy(torch.autograd.Function):
@@ -43,6 +54,12 @@ class TokenHead(nn.Module):
     def is_token(self, values: Tensor) -> Tensor:
         return values != self.pad
 
+    def checked(self, values: Tensor, real: Tensor) -> Tensor:
+        """A user's ids, with padding wherever they are not `real`."""
+        if values.is_floating_point() or (real & ((values < 0) | (values > self.pad))).any():
+            raise DataError(f"Tokens must be whole ids below {self.pad}, from the model's own tokenizer.")
+        return values.long().masked_fill(~real, self.pad)
+
     def embed(self, values: Tensor) -> Tensor:
         return self.embedding(values)
 
@@ -69,6 +86,14 @@ class GaussianHead(nn.Module):
     def is_token(self, values: Tensor) -> Tensor:
         return ~values[..., 0].isnan()
 
+    def checked(self, values: Tensor, real: Tensor) -> Tensor:
+        """A user's pairs, with padding wherever they are not `real`."""
+        if values.shape[-1] != 2:
+            raise DataError(
+                f"Continuous tokens have the shape (batch, length, 2), not {tuple(values.shape)}."
+            )
+        return values.to(self.out.weight.dtype).masked_fill(~real[..., None], self.pad)
+
     def embed(self, values: Tensor) -> Tensor:
         return self.embedding(torch.cat([values.nan_to_num(), self.is_token(values)[..., None]], dim=-1))
 
@@ -84,7 +109,7 @@ class GaussianHead(nn.Module):
 class Network(nn.Module):
     """Padding is an input like any other: it tells the model that the sequence has just begun."""
 
-    def __init__(self, settings: "NextTokenLearner", vocab_size: int) -> None:
+    def __init__(self, settings: Shape, vocab_size: int) -> None:
         super().__init__()
         self.settings = settings
         self.head = TokenHead(vocab_size, settings.width) if vocab_size else GaussianHead(settings.width)
@@ -104,12 +129,14 @@ class Network(nn.Module):
 class BodyNetwork(Network):
     """The layers that a learner gives as its `body`, between the embedding and the prediction."""
 
-    def __init__(self, settings: "NextTokenLearner", vocab_size: int) -> None:
+    def __init__(
+        self, settings: Shape, vocab_size: int, body: nn.Module, run: Callable[[Any, Tensor], Tensor]
+    ) -> None:
         super().__init__(settings, vocab_size)
         self.input_norm = nn.LayerNorm(settings.width)
-        self.body = settings.body()
+        self.body, self.run = body, run
         self.norm = nn.LayerNorm(settings.width)
 
     def forward(self, windows: Tensor, last_only: bool = False) -> Tensor:
-        states = self.settings.run_body(self.body, self.input_norm(self.head.embed(windows)))
+        states = self.run(self.body, self.input_norm(self.head.embed(windows)))
         return self.norm(states[:, -1:] if last_only else states)

@@ -1,36 +1,39 @@
 """A trained next-token network, as functions from token sequences to arrays."""
 
+import copy
 import math
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Self
+from functools import partial
+from typing import Any, Self
 
 import numpy as np
 import torch
 from torch import Tensor
 
+from gazebench.data.recording import Recording
 from gazebench.errors import ConfigError
 from gazebench.models.devices import load_weights, pick_device, seeded, weights_of
-from gazebench.models.learner import Model, TokenEmbedder, TokenScorer, TrainingData
+from gazebench.models.learner import Learner, Model, TokenEmbedder, TokenScorer, TrainingData
+from gazebench.models.module import GazeModule
 from gazebench.models.network import GaussianHead, Network
+from gazebench.models.token_live import TokenLive
 from gazebench.models.windows import Windows, windows_at_once
 from gazebench.store.bundle import Bundle
 from gazebench.tokenizers import Sequences, Tokenizer
 
-if TYPE_CHECKING:
-    from gazebench.models.next_token import NextTokenLearner
+MakeNetwork = Callable[[int], Network]  # from the size of the vocabulary
 
 
-def new_network(learner: "NextTokenLearner", vocab_size: int, seed: int) -> Network:
+def new_network(make: MakeNetwork, vocab_size: int, seed: int) -> Network:
     with seeded(seed):
-        return learner.network(vocab_size)
+        return make(vocab_size)
 
 
-def first_network(learner: "NextTokenLearner", data: TrainingData, seed: int, start: Model | None) -> Network:
+def start_network(network: Network, learner: Learner, data: TrainingData, start: Model | None) -> None:
     """Where training begins: at the marginal distribution, or at the weights of `start`."""
-    network = new_network(learner, data.tokenizer.vocab_size, seed)
     if start is None:
         network.head.start_at_marginal(torch.from_numpy(np.concatenate([s.values for s in data.train])))
-        return network
+        return
     if learner.continuing(start).model_dump(exclude={"name"}) != learner.model_dump(exclude={"name"}):
         raise ConfigError(
             f"To fine-tune the model {start.learner.name}, fit with `learner.continuing(start)`."
@@ -41,26 +44,32 @@ def first_network(learner: "NextTokenLearner", data: TrainingData, seed: int, st
             f"not those of this job's {data.tokenizer.name}."
         )
     load_weights(network, start.saved.arrays)
-    return network
 
 
 class NeuralModel(TokenScorer, TokenEmbedder):
     """Each prediction and state rests on the last `context_len` tokens of its sequence."""
 
-    learner: "NextTokenLearner"
-
     def __init__(
-        self, learner: "NextTokenLearner", tokenizer: Tokenizer, saved: Bundle, accelerator: str = "auto"
+        self,
+        learner: Learner,
+        make: MakeNetwork,
+        tokenizer: Tokenizer,
+        saved: Bundle,
+        accelerator: str = "auto",
     ) -> None:
         super().__init__(learner, tokenizer, saved)
-        self.device = pick_device(accelerator)
-        self.network = new_network(learner, tokenizer.vocab_size, seed=0)
+        self._make, self.device = make, pick_device(accelerator)
+        self.network = new_network(make, tokenizer.vocab_size, seed=0)
         load_weights(self.network, saved.arrays)
         self.network.to(self.device).eval()
 
     @property
     def width(self) -> int:
-        return self.learner.width
+        return self.network.settings.width
+
+    @property
+    def context_len(self) -> int:
+        return self.network.settings.context_len
 
     def bits(self, sequences: Sequences) -> np.ndarray:
         return self._predict(sequences, self.network.head.nats, ()) / math.log(2)
@@ -80,7 +89,7 @@ class NeuralModel(TokenScorer, TokenEmbedder):
 
     def mean_states(self, sequences: Sequences, last: np.ndarray, length: np.ndarray) -> np.ndarray:
         """More tokens than the context are read in parts, counted from the end."""
-        context_len = self.learner.context_len
+        context_len = self.context_len
         parts = -(-length // context_len)
         owner = np.repeat(np.arange(len(last)), parts)
         back = context_len * (np.arange(len(owner)) - (np.cumsum(parts) - parts)[owner])
@@ -94,8 +103,23 @@ class NeuralModel(TokenScorer, TokenEmbedder):
         return total / length[:, None].astype(np.float32)
 
     def untrained(self, seed: int) -> Self:
-        weights = weights_of(new_network(self.learner, self.tokenizer.vocab_size, seed))
-        return type(self)(self.learner, self.tokenizer, Bundle(weights, {}), self.device.type)
+        return self._with_network(new_network(self._make, self.tokenizer.vocab_size, seed), {})
+
+    def module(self) -> GazeModule:
+        with_network = partial(self._with_network, facts={"trained_on": sorted(self.trained_on)})
+        return GazeModule(copy.deepcopy(self.network).cpu(), with_network).eval()
+
+    def live(self, interval_ms: float) -> TokenLive:
+        return TokenLive(self, interval_ms)
+
+    def generate(self, seconds: float = 10, seed: int = 0) -> Recording:
+        if not 0 < seconds < math.inf:
+            raise ConfigError(f"seconds must be above 0, not {seconds}.")
+        return self.live(self.forecaster.step_ms).roll_forward(seconds, seed)
+
+    def _with_network(self, network: Network, facts: dict[str, Any]) -> Self:
+        saved = Bundle(weights_of(network), facts)
+        return type(self)(self.learner, self._make, self.tokenizer, saved, self.device.type)
 
     def _predict(
         self, sequences: Sequences, measure: Callable[[Tensor, Tensor], Tensor], shape: tuple[int, ...]
@@ -116,7 +140,7 @@ class NeuralModel(TokenScorer, TokenEmbedder):
         """`function` of the windows that end at the tokens `index`, which gives `shape` for each."""
         windows, size = (
             Windows(sequences, self.network),
-            windows_at_once(self.learner.context_len, self.device),
+            windows_at_once(self.context_len, self.device),
         )
         # Filled in place: thousands of small results kept between large buffers fragment the heap.
         result = torch.empty((len(index), *shape), device=self.device)

@@ -38,7 +38,7 @@ class NextTokenLearner(Learner):
         """The whole network. `vocab_size` is 0 for continuous values."""
         from gazebench.models.network import BodyNetwork
 
-        return BodyNetwork(self, vocab_size)
+        return BodyNetwork(self, vocab_size, self.body(), self.run_body)
 
     def fit(
         self,
@@ -50,11 +50,12 @@ class NextTokenLearner(Learner):
         checkpoint: Path | None = None,
         progress: str | None = None,
     ) -> Bundle:
-        from gazebench.models.neural import first_network
+        from gazebench.models.neural import new_network, start_network
         from gazebench.models.training import train
         from gazebench.models.windows import window_batches
 
-        network = first_network(self, data, seed, start)
+        network = new_network(self.network, data.tokenizer.vocab_size, seed)
+        start_network(network, self, data, start)
         batches = window_batches(data, network, trainer, seed)
         return train(
             network, batches, trainer, seed, name=data.name, checkpoint=checkpoint, progress=progress
@@ -65,4 +66,4 @@ class NextTokenLearner(Learner):
     ) -> "NeuralModel":
         from gazebench.models.neural import NeuralModel
 
-        return NeuralModel(self, tokenizer, saved, trainer.accelerator if trainer else "auto")
+        return NeuralModel(self, self.network, tokenizer, saved, trainer.accelerator if trainer else "auto")

@@ -1,24 +1,18 @@
 """A model as one file that names its learner. Opening it runs no code."""
 
 from gazebench.errors import StoreError
+from gazebench.models.files import to_bytes as to_bytes
 from gazebench.models.learner import Learner, Model
 from gazebench.models.trainer_settings import TrainerSettings
-from gazebench.settings import build, describe, import_path
+from gazebench.settings import build, import_path
 from gazebench.store.bundle import Bundle
 from gazebench.tokenizers import Tokenizer
 
-MODEL_FILE, TOKENIZER_FILE = "model.safetensors", "tokenizer.json"
 # Release 0.1 had two kinds of model, and named them so.
 OLD_KINDS = {
     "ngram": "gazebench.models.ngram.NgramSettings",
     "transformer": "gazebench.models.transformer.TransformerSettings",
 }
-
-
-def to_bytes(learner: Learner, saved: Bundle) -> bytes:
-    # Where it started from is a path on this machine, which may hold a person's name.
-    described = describe(learner.model_copy(update={"init": None}))
-    return Bundle(saved.arrays, saved.facts | {"learner": described}).to_bytes()
 
 
 def open_model(saved: Bundle, tokenizer: Tokenizer, trainer: TrainerSettings | None = None) -> Model:

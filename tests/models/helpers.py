@@ -38,7 +38,10 @@ def fit(data, learner=SMALL, seed=0, start=None, checkpoint=None, **settings):
 def random_model(tokenizer=None, learner=None, **settings):
     """Weights large enough that every input matters."""
     tokenizer, learner = tokenizer or tokenizer_of(9), learner or TransformerSettings(**settings)
-    network, generator = new_network(learner, tokenizer.vocab_size, 0), torch.Generator().manual_seed(0)
+    network, generator = (
+        new_network(learner.network, tokenizer.vocab_size, 0),
+        torch.Generator().manual_seed(0),
+    )
     for weight in network.parameters():
         weight.data = 0.3 * torch.randn(weight.shape, generator=generator)
     return learner.load(Bundle(weights_of(network), {}), tokenizer, TrainerSettings(accelerator="cpu"))

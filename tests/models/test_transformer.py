@@ -113,7 +113,7 @@ def test_mean_states_cover_windows_longer_than_the_context():
 
 
 def targets_drawn(lists, **settings):
-    network = new_network(TransformerSettings(targets=settings.pop("targets")), 1000, 0)
+    network = new_network(TransformerSettings(targets=settings.pop("targets")).network, 1000, 0)
     data = data_of(sequences(*lists), sequences(*lists), 1000)
     batches = window_batches(data, network, TrainerSettings(**settings), 0)
     return torch.cat(list(islice(batches.draw(0), settings["max_steps"]))).numpy()
@@ -144,7 +144,7 @@ def test_a_seed_fixes_the_model_and_the_best_checkpoint_is_kept():
     kept = Windows(validation, first.network).validation()
     nats, count = first.network.loss(kept[0])
     losses = [point["validation_bits"] for point in first.saved.facts["curve"]]
-    assert float(nats / count) / np.log(2) == pytest.approx(min(losses), abs=1e-4)
+    assert (nats / count).item() / np.log(2) == pytest.approx(min(losses), abs=1e-4)
     assert min(losses) < losses[-1] - 0.05
 
 
