@@ -18,6 +18,7 @@ dry_run: false  # list the jobs and count the models still to train
 
 seed: 0
 direction: forward  # reverse swaps source and target, each with its event interface
+source_weights: size  # of several sources in training: size, equal, or a list of numbers
 min_events: 20  # shorter sequences are dropped
 variant: null  # one of an experiment's `variants`
 variants: {}
@@ -27,7 +28,9 @@ objective: null  # the metric that ranks a search's trials; null is the evaluati
 split:
   by: participant  # or recording
   seed: 0
-  fold: 0
+  fold: 0  # `all` sweeps folds that together test everyone once
+  folds: null  # how many those are; null tests 15% of the people in each fold
+  same_people: false  # true if an id in two datasets is one person
 
 trainer:
   max_steps: 2000

@@ -87,7 +87,13 @@ def preset(group: str, name: str, parts: Mapping[str, str] | None = None) -> dic
     for entry in own.pop("defaults", []):
         if isinstance(entry, dict):
             ((part, choice),) = entry.items()
-            merged |= preset(f"{group}/{part}", (parts or {}).get(part, choice))
+            merged = merge(merged, preset(f"{group}/{part}", (parts or {}).get(part, choice)))
         elif entry != "_self_":
-            merged |= preset(group, entry, parts)
-    return merged | own
+            merged = merge(merged, preset(group, entry, parts))
+    return merge(merged, own)
+
+
+def merge(first: dict[str, Any], second: dict[str, Any]) -> dict[str, Any]:
+    """As Hydra merges files: maps are joined at every depth, and any other value is replaced."""
+    maps = [key for key in second if isinstance(first.get(key), dict) and isinstance(second[key], dict)]
+    return first | second | {key: merge(first[key], second[key]) for key in maps}

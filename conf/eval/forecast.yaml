@@ -1,3 +1,5 @@
 defaults: [transfer, _self_]
 name: forecast
-forecast: true
+measures:
+  forecast: gazebench.evaluation.forecast.Forecast
+horizon_ms: 200

@@ -1,6 +1,4 @@
-defaults: [transfer, _self_]
+# Every measure that needs no labels.
+defaults: [order, probes, forecast, _self_]
 name: full
-order: true
-probes: true
 predictability: true
-forecast: true

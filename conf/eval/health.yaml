@@ -1,3 +1,5 @@
-defaults: [transfer, _self_]
+# Trains nothing.
 name: health
-transfer: false
+split: test
+measures:
+  health: gazebench.evaluation.health.Health

@@ -1,3 +1,4 @@
 defaults: [transfer, _self_]
 name: order
-order: true
+measures:
+  order: gazebench.evaluation.order.Order

@@ -1,3 +1,4 @@
 defaults: [transfer, _self_]
 name: probes
-probes: true
+measures:
+  probes: gazebench.evaluation.probes.Probes

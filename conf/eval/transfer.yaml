@@ -1,8 +1,10 @@
+# Loss in and out of domain, regret and motifs. Stream health comes with every choice of `eval`.
 name: transfer
-transfer: true  # loss in and out of domain, regret and motifs; stream health is always measured
-order: false
-probes: false
-predictability: false
-forecast: false
-horizon_ms: 200
 split: test  # score validation data while you choose settings
+measures:
+  transfer: gazebench.evaluation.transfer.Transfer
+  regret: gazebench.evaluation.regret.Regret
+  motifs: gazebench.evaluation.motifs.Motifs
+  distortion: gazebench.evaluation.distortion.Distortion
+  predictability: gazebench.evaluation.predictability.Predictability
+predictability: false  # true adds Kneser-Ney losses of orders 1 to 5

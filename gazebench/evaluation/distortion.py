@@ -4,22 +4,55 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from gazebench.evaluation.undefined import Measures, Undefined
+from gazebench.evaluation.base import Evaluation, Outcomes
+from gazebench.evaluation.context import Context
+from gazebench.evaluation.metric import Metric
+from gazebench.evaluation.transfer import RATE
+from gazebench.evaluation.undefined import NO_TOKENS, Undefined
 from gazebench.tokenizers import Tokenizer, Tokens
 from gazebench.tokenizers.features import Nothing
 
+RMS = Metric(
+    "distortion/{domain}_rms_deg",
+    "RMS distortion",
+    "The error of a decoded token. It only compares quantizers of one feature on one interface.",
+    RATE.table,
+    unit="°",
+    better="lower",
+    kind="detail",
+    digits=2,
+    rate=RATE.name,
+)
+P95 = RMS._replace(name="distortion/{domain}_p95_deg", title="95th percentile", rate=None)
 
-def distortion(tokenizer: Tokenizer, recordings: Sequence[Tokens]) -> Measures:
-    """Over the tokens that have a target, in the last channel: the one that `tokenizer/quantizer` sets."""
-    names = ("rms_deg", "p95_deg")
+
+class Distortion(Evaluation):
+    metrics = (RMS, P95)
+
+    def run(self, context: Context) -> Outcomes:
+        for stream in context.streams:
+            error_deg: np.ndarray | Undefined = NO_TOKENS
+            if context.learner.reads_tokens:
+                error_deg = decoding_error_deg(stream.tokenizer, stream.tokens(stream.scored))
+            if isinstance(error_deg, Undefined):
+                yield from stream.undefined(self.metrics, error_deg)
+            else:
+                yield stream.score(RMS, float(np.sqrt(np.mean(error_deg**2))))
+                yield stream.score(P95, float(np.percentile(error_deg, 95)))
+
+
+def decoding_error_deg(tokenizer: Tokenizer, recordings: Sequence[Tokens]) -> np.ndarray | Undefined:
+    """Of the tokens that have a target, in the last channel: the one that `tokenizer/quantizer` sets."""
     if isinstance(tokenizer.channels[-1].feature, Nothing):
-        return dict.fromkeys(names, Undefined("the tokens encode no position or motion"))
-    channel = len(tokenizer.channels) - 1
-    rows = [(one.channel == channel) & ~np.isnan(one.feature_deg[:, 0]) for one in recordings]
-    values = np.concatenate([one.values[keep] for one, keep in zip(recordings, rows, strict=True)])
-    feature_deg = np.concatenate([one.feature_deg[keep] for one, keep in zip(recordings, rows, strict=True)])
-    if not len(values):
-        return dict.fromkeys(names, Undefined("no token has a target"))
+        return Undefined("the tokens encode no position or motion")
+    values, feature_deg = [], []
+    for tokens in recordings:
+        keep = (tokens.channel == len(tokenizer.channels) - 1) & ~np.isnan(tokens.feature_deg[:, 0])
+        values.append(tokens.values[keep])
+        feature_deg.append(tokens.feature_deg[keep])
+    if not sum(map(len, values)):
+        return Undefined("no token has a target")
     # An outside token says nothing of where the eye went, so its error is the whole value.
-    error_deg = np.hypot(*(np.nan_to_num(tokenizer.decode(values)) - feature_deg).T)
-    return {"rms_deg": float(np.sqrt(np.mean(error_deg**2))), "p95_deg": float(np.percentile(error_deg, 95))}
+    return np.hypot(
+        *(np.nan_to_num(tokenizer.decode(np.concatenate(values))) - np.concatenate(feature_deg)).T
+    )

@@ -1,95 +1,207 @@
-"""Forecast queries, and what the head may see at each. Nothing here reads past a query's time."""
+"""Forecast gain: how many bits a representation knows about where the eye goes next."""
 
-from collections.abc import Sequence
-from typing import NamedTuple
+from collections.abc import Callable
+from functools import partial
+from typing import Any
 
 import numpy as np
+from pydantic import Field
 
-from gazebench.data.recording import SLACK_MS, Recording
-from gazebench.events.clocked import ticks
-from gazebench.tokenizers import Tokens
+from gazebench.data.recording import Recording
+from gazebench.data.splits import TRAIN, VALIDATION
+from gazebench.evaluation.base import Evaluation, Flag, Outcomes
+from gazebench.evaluation.context import Context
+from gazebench.evaluation.intervals import MIN_PEOPLE, interval
+from gazebench.evaluation.keys import fingerprint
+from gazebench.evaluation.metric import Metric
+from gazebench.evaluation.queries import Queries, age_inputs, make_queries, raw_inputs, token_inputs
+from gazebench.evaluation.scores import Score
+from gazebench.evaluation.stream import NO_TARGET_TRAINING, Stream
+from gazebench.evaluation.undefined import NO_STATES, NO_TOKENS, Undefined
+from gazebench.events import Tick
+from gazebench.models.learner import Embedder
+from gazebench.store.bundle import Bundle
+from gazebench.tokenizers import Channel, Tokenizer
+from gazebench.tokenizers.features import PreviousEvent
+from gazebench.tokenizers.quantizers import Grid
 
-TICK_MS = 200.0
-CELL_DEG = 0.1
-MAX_QUERIES = 150_000  # per split; more are thinned to a fixed random sample
-BLOCK_MS = 10_000.0  # queries this close are resampled together
+QUERY_EVERY_MS, TRAINING_QUERY_EVERY_MS = 200, 30
+MIN_QUERIES = 50
+BLOCK_MS = 10_000  # queries this close count as one piece of evidence
+LOOKAHEAD_RATIO, LOOKAHEAD_BITS = 1.25, 0.1
+# As plain a tokenizer as can be that does not wait: what it gains is owed to having no delay.
+TICK_STEPS = Tokenizer(
+    "tick", (Channel(feature=PreviousEvent(), quantizer=Grid(range_deg=(24, 18))),), Tick()
+)
 
-# The raw-sample reference tries each set of times before the query, and keeps the best on validation.
-RAW_LAGS_MS = (
-    (0, 30, 100, 200, 400, 800, 2000),
-    (0, 12, 30, 65, 100, 200, 300, 600, 1200, 2000),
-    (0, 12, 30, 60, 95, 130, 165, 200, 260, 330, 400, 500, 700, 1000, 1400, 2000),
+GAIN = Metric(
+    "forecast/{domain}_gain",
+    "Forecast gain",
+    "What the frozen model's state tells about the eye's next displacement, at one query every 200 ms.",
+    unit="bits/query",
+    better="higher",
+    kind="answer",
+    loss="{domain}_gain",
 )
 
 
-class Queries(NamedTuple):
-    recording: np.ndarray  # sorted
-    time_ms: np.ndarray
-    cells: np.ndarray  # (n, 2): the displacement over the horizon, in whole cells
-
-    def times_by_recording(self, recordings: int) -> list[np.ndarray]:
-        return np.split(self.time_ms, np.searchsorted(self.recording, np.arange(1, recordings)))
+def _baseline(name: str, title: str, meaning: str) -> Metric:
+    loss = f"{{domain}}_{name}_gain"
+    return GAIN._replace(
+        name=f"forecast/{loss}", title=title, meaning=meaning, kind="baseline", beside=GAIN.name, loss=loss
+    )
 
 
-def make_queries(recordings: Sequence[Recording], horizon_ms: float) -> Queries:
-    parts = []
-    for number, recording in enumerate(recordings):
-        trace = recording.trace()
-        time = trace.time_ms
-        first = np.flatnonzero(np.diff(ticks(time, TICK_MS), prepend=-1))
-        segment_end = trace.segment_end_ms()
-        first = first[time[first] + horizon_ms <= segment_end[trace.segment[first]] + SLACK_MS]
-        moved = [
-            np.interp(time[first] + horizon_ms, time, angle) - angle[first]
-            for angle in (trace.yaw_deg, trace.pitch_deg)
-        ]
-        parts.append((np.full(len(first), number), time[first], np.rint(np.stack(moved, axis=1) / CELL_DEG)))
-    columns = [np.concatenate(column) for column in zip(*parts, strict=True)]
-    count = len(columns[0])
-    rows = np.sort(np.random.default_rng(0).choice(count, min(count, MAX_QUERIES), replace=False))
-    return Queries(*(column[rows] for column in columns))
+RAW = _baseline("raw", "Raw samples", "The same head on 2 s of samples and their means. It is no ceiling.")
+TICK = _baseline("tick", "Tick steps", "The same head on the last eight 30 ms steps, in 2 degree cells.")
+DIRECT = _baseline("direct", "Tokens alone", "The same head on the last eight tokens, with no model.")
+UNTRAINED = _baseline("untrained", "Untrained", "The same head on the model's state before training.")
+AGE_ALONE = _baseline("age", "Age alone", "The same head on nothing but the age of the latest token.")
+AGE = Metric(
+    "forecast/{domain}_age_ms",
+    "Token age",
+    "The median time at a query since the gaze that the latest known token describes.",
+    unit="ms",
+    better="lower",
+    kind="cost",
+    digits=0,
+)
+NO_INPUT = Metric(
+    "forecast/{domain}_no_input_bits",
+    "No input",
+    "The head's loss with no input.",
+    unit="bits/query",
+    kind="detail",
+)
+QUERIES = Metric("forecast/{domain}_queries", "Queries", "Scored in one fold.", kind="detail", digits=0)
+BOUNDS = [
+    Metric(
+        f"forecast/{{domain}}_gain_{end}",
+        f"Gain, {end}",
+        "A 95% interval over 10 s blocks, which holds for these recordings only.",
+        unit=GAIN.unit,
+        kind="detail",
+        pools=False,
+    )
+    for end in ("low", "high")
+]
+Inputs = Callable[[Recording, np.ndarray], np.ndarray]  # a row for each time
 
 
-def last_known(recordings: Sequence[Tokens], queries: Queries) -> tuple[np.ndarray, np.ndarray]:
-    """Each query's last known token, counted through all the recordings, and its age; or -1 and NaN.
+class Forecast(Evaluation):
+    metrics = (GAIN, RAW, TICK, DIRECT, UNTRAINED, AGE_ALONE, AGE, NO_INPUT, QUERIES, *BOUNDS)
+    method = (
+        "Forecast gain is the fall in the loss of a mixture-density head on the displacement over the next "
+        "{horizon_ms:g} ms when it is given the frozen model's state; every head was trained alike, on the "
+        "training people of the dataset that it scores."
+    )
+    horizon_ms: float = Field(200, gt=0)
 
-    Age runs from the token's event, so it includes the wait until the token was known.
-    """
-    index, age_ms = [], []
-    offset = 0
-    for tokens, times in zip(recordings, queries.times_by_recording(len(recordings)), strict=True):
-        last = tokens.count_known(times, "recording") - 1
-        index.append(np.where(last >= 0, last + offset, -1))
-        age_ms.append(times - np.append(tokens.time_ms, np.nan)[last])
-        offset += len(tokens)
-    return np.concatenate(index), np.concatenate(age_ms)
+    def run(self, context: Context) -> Outcomes:
+        for stream in context.streams:
+            model = context.model(stream)
+            if not stream.trainable:
+                yield from stream.undefined(self.metrics, NO_TARGET_TRAINING)
+            elif not isinstance(model, Embedder):
+                yield from stream.undefined(self.metrics, NO_STATES)
+            elif any(corpus.upsampled for corpus in stream.corpora):
+                why = Undefined("resample_hz interpolates between samples, which gives the future away")
+                yield from stream.undefined(self.metrics, why)
+            elif min(map(len, (heads := Heads(context, stream, self.horizon_ms)).cells)) < MIN_QUERIES:
+                why = Undefined(
+                    f"a split has under {MIN_QUERIES} queries whose segment lasts for eval.horizon_ms"
+                )
+                yield from stream.undefined(self.metrics, why)
+            else:
+                yield from _gains(context, stream, model, heads)
 
 
-def age_inputs(age_ms: np.ndarray) -> np.ndarray:
-    """Age on two scales, capped so that one stale token is no outlier, and whether there is a token."""
-    age = np.minimum(np.nan_to_num(age_ms), 5000)
-    return np.stack([np.log1p(age / 30), np.minimum(age, 500) / 250, np.isnan(age_ms)], axis=1)
+class Heads:
+    """One head for each kind of input, all trained alike. Jobs share the ones that they have in common."""
+
+    def __init__(self, context: Context, stream: Stream, horizon_ms: float) -> None:
+        self.context = context
+        self.recordings = [stream.recordings(side) for side in (TRAIN, VALIDATION, stream.scored)]
+        periods_ms = (TRAINING_QUERY_EVERY_MS, QUERY_EVERY_MS, QUERY_EVERY_MS)
+        self.queries = list(map(make_queries, self.recordings, [horizon_ms] * 3, periods_ms))
+        self.cells = [queries.cells for queries in self.queries]
+        self.key = [horizon_ms, *map(fingerprint, self.recordings)]
+
+    def no_input(self) -> Bundle:
+        def fit() -> Bundle:
+            from gazebench.evaluation import mixture
+
+            base = mixture.fit_marginal(self.cells[0])
+            return Bundle({"base": base, "bits": mixture.marginal_bits(base, self.cells[-1])}, {})
+
+        return self.context.cached(fit, self.key)
+
+    def gain(self, inputs: Inputs, *key: Any) -> np.ndarray:
+        """Each test query's bits saved. `key` names the inputs."""
+        base = self.no_input().arrays
+
+        def fit() -> Bundle:
+            from gazebench.evaluation import mixture
+
+            sides = [self.inputs(inputs, side) for side in range(len(self.queries))]
+            bits = mixture.fit_head(base["base"], sides, self.cells, self.context.seed)
+            return Bundle({"gain": base["bits"] - bits}, {})
+
+        return self.context.cached(fit, self.key, self.context.seed, *key).arrays["gain"]
+
+    def inputs(self, inputs: Inputs, side: int) -> np.ndarray:
+        recordings = self.recordings[side]
+        pairs = zip(recordings, self.queries[side].times_by_recording(len(recordings)), strict=True)
+        return np.concatenate([inputs(recording, times_ms) for recording, times_ms in pairs if len(times_ms)])
 
 
-def raw_inputs(recordings: Sequence[Recording], queries: Queries, lags_ms: Sequence[float]) -> np.ndarray:
-    """The last valid sample at each lag, as compressed steps and offsets, and the present position."""
-    parts = []
-    for recording, times in zip(recordings, queries.times_by_recording(len(recordings)), strict=True):
-        if not len(times):
-            continue
-        trace = recording.trace()
-        sample = np.maximum(np.searchsorted(trace.time_ms, times[:, None] - lags_ms + SLACK_MS) - 1, 0)
-        position = np.stack([trace.yaw_deg[sample], trace.pitch_deg[sample]], axis=-1)
-        steps, offsets = -np.diff(position, axis=1), position[:, :1] - position[:, 1:]
-        columns = [
-            np.arcsinh(steps / 0.2),
-            np.log(np.linalg.norm(steps, axis=-1) + 0.03),
-            np.arcsinh(offsets / 2),
-            np.arcsinh(offsets.mean(axis=1) / 2),
-            trace.segment[sample[:, 1:]] != trace.segment[sample[:, :1]],
-            (position[:, 0] + 180) % 360 - 180,
-        ]
-        parts.append(
-            np.concatenate([one.reshape(len(times), -1) for one in columns], axis=1, dtype=np.float32)
-        )
-    return np.concatenate(parts)
+def _gains(context: Context, stream: Stream, model: Embedder, heads: Heads) -> Outcomes:
+    ages_ms: dict[Recording, np.ndarray] = {}
+
+    def states(of: Embedder, recording: Recording, times_ms: np.ndarray) -> np.ndarray:
+        vectors, ages_ms[recording] = of.states_at(recording, times_ms)
+        return np.hstack([vectors, age_inputs(ages_ms[recording])], dtype=np.float32)
+
+    def age_ms(recording: Recording, times_ms: np.ndarray) -> np.ndarray:
+        if len(ages_ms.get(recording, ())) != len(times_ms):
+            states(model, recording, times_ms)
+        return ages_ms[recording]
+
+    untrained = model.untrained(context.seed)
+    gains = {
+        GAIN: heads.gain(partial(states, model), "states", model),
+        RAW: heads.gain(raw_inputs, "raw"),
+        TICK: heads.gain(partial(token_inputs, TICK_STEPS), "tokens", TICK_STEPS),
+        UNTRAINED: heads.gain(partial(states, untrained), "untrained", model),
+        AGE_ALONE: heads.gain(lambda *query: age_inputs(age_ms(*query)), "age", model),
+    }
+    if context.learner.reads_tokens:
+        gains[DIRECT] = heads.gain(partial(token_inputs, stream.tokenizer), "tokens", stream.tokenizer)
+    else:
+        yield stream.score(DIRECT, NO_TOKENS)
+    test = heads.queries[-1]
+    for metric, gain in gains.items():
+        yield from stream.sums(metric, test.recording, gain)
+    yield from stream.sums(NO_INPUT, test.recording, heads.no_input().arrays["bits"])
+    yield stream.score(QUERIES, len(test.cells))
+    yield from _bounds(stream, test, gains[GAIN])
+    ages = heads.inputs(age_ms, -1)
+    known = ages[~np.isnan(ages)]
+    yield stream.score(
+        AGE, float(np.median(known)) if len(known) else Undefined("no query has a known token")
+    )
+    gain, raw = gains[GAIN].mean(), gains[RAW].mean()
+    if gain > max(LOOKAHEAD_RATIO * raw, raw + LOOKAHEAD_BITS):
+        text = f"Forecast gain on {stream.name} is well above the raw samples'. Check the tokens' known_at."
+        yield Flag(f"{stream.role}_looks_ahead", text)
+
+
+def _bounds(stream: Stream, test: Queries, gain: np.ndarray) -> list[Score]:
+    """Blocks of time stand in for people, whom one fold has too few of. Reports use people."""
+    block = np.unique(np.c_[test.recording, test.time_ms // BLOCK_MS], axis=0, return_inverse=True)[1]
+    sums = zip(np.bincount(block, gain), np.bincount(block), strict=True)
+    blocks = [Score(GAIN.name, total, count, person=str(index)) for index, (total, count) in enumerate(sums)]
+    if len(blocks) < MIN_PEOPLE:
+        return stream.undefined(BOUNDS, Undefined("the test recordings are too short"))
+    found = interval([blocks])
+    return [stream.score(BOUNDS[0], found.low), stream.score(BOUNDS[1], found.high)]

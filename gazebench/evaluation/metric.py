@@ -1,6 +1,6 @@
 """What a metric is. Declarations are stored with results, so they can be shown without the code."""
 
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 Role = Literal["source", "target"]
 DOMAINS: dict[Role, str] = {"source": "ind", "target": "ood"}
@@ -46,7 +46,10 @@ class Metric(NamedTuple):
     kind: Kind = "result"
     digits: int = 3
     per_token: bool = False  # so it does not rank tokenizers with different alphabets
+    pools: bool = True  # False: its mean over folds would mean nothing
     formula: Formula | None = None
+    beside: str | None = None  # for a baseline: the metric that it is read against
+    rate: str | None = None  # for a distortion: the rate that it is plotted against
     point: Point | None = None
     loss: str | None = None  # its name in losses.parquet and per_person.csv, for sums of bits
     role: Role | None = None  # the dataset that it is measured on
@@ -64,6 +67,19 @@ class Metric(NamedTuple):
             name=filled(self.name),
             role=role,
             family=self.name,
+            beside=self.beside and filled(self.beside),
+            rate=self.rate and filled(self.rate),
             loss=self.loss and filled(self.loss),
             formula=self.formula and self.formula._replace(of=tuple(map(filled, self.formula.of))),
         )
+
+    def to_json(self) -> dict[str, Any]:
+        return {key: value for key, value in self._asdict().items() if value is not None}
+
+    @classmethod
+    def from_json(cls, saved: dict[str, Any]) -> "Metric":
+        metric = cls(**saved)
+        if metric.formula:
+            function, of, otherwise = metric.formula
+            metric = metric._replace(formula=Formula(function, tuple(of), tuple(otherwise)))
+        return metric._replace(point=metric.point and Point(*metric.point))

@@ -13,7 +13,7 @@ from gazebench.models.devices import threads
 
 COMPONENTS, HIDDEN = 8, 128
 BATCH, LEARNING_RATE, WEIGHT_DECAY = 256, 0.003, 1.0
-MAX_STEPS, PATIENCE = 3000, 2
+MAX_STEPS, PATIENCE = 6000, 2
 MARGINAL_QUERIES, VALIDATION_QUERIES = 20_000, 20_000
 
 
@@ -84,8 +84,8 @@ def marginal_bits(base: np.ndarray, cells: np.ndarray) -> np.ndarray:
 @threads(1)
 def fit_head(
     base: np.ndarray, inputs: Sequence[np.ndarray], cells: Sequence[np.ndarray], seed: int
-) -> tuple[np.ndarray, float]:
-    """From training, validation and test arrays: each test query's bits, and the validation mean."""
+) -> np.ndarray:
+    """From training, validation and test arrays: each test query's bits."""
     mean, std = inputs[0].mean(axis=0), inputs[0].std(axis=0) + 1e-3
     train, validation, test = (
         (_tensor((x - mean) / std).clamp(-10, 10), _tensor(y)) for x, y in zip(inputs, cells, strict=True)
@@ -114,7 +114,7 @@ def fit_head(
             if stale_checks == PATIENCE:
                 break
             next_check += max(25, step // 4)
-    return _bits(best(*test)), float(best_bits)
+    return _bits(best(*test))
 
 
 def _tensor(array: np.ndarray) -> Tensor:

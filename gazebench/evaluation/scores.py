@@ -17,7 +17,7 @@ class Score(NamedTuple):
 
     metric: str
     total: float = 0
-    count: float = 1
+    count: float = 1  # type: ignore[assignment]  # hides tuple.count
     dataset: str = ""
     person: str | None = None  # the unit of the split, which is a person wherever people are known
     recording: str | None = None
@@ -46,6 +46,8 @@ class Scores:
         repeats: dict[tuple[str | None, ...], list[Score]] = defaultdict(list)
         for fold in folds:
             for row in fold.rows():
+                if not fold.declared[row.metric].pools:
+                    row = Score(row.metric, reason="it holds for one fold only")
                 repeats[row.metric, *row.place].append(row)
         rows = (
             same[0]._replace(total=fmean([r.total for r in same]), count=fmean([r.count for r in same]))

@@ -9,4 +9,8 @@ class Undefined:
 
 
 Value = float | Undefined
-Measures = dict[str, Value]
+
+CONTINUOUS = Undefined("the values are continuous, not tokens")
+NO_STATES = Undefined("this kind of model has no states")
+NO_TOKENS = Undefined("this model reads the samples, not tokens")
+ONE_TOKEN = Undefined("a stream has a single token")

@@ -1,139 +1,140 @@
-"""A job's datasets, split and tokenized."""
+"""From a job's datasets to its streams: splits, events, the fitted tokenizer and tokens."""
 
-from dataclasses import dataclass, replace
-from typing import Literal
+from dataclasses import replace
 
-from gazebench.data.dataset import Corpus
+from gazebench.data.corpus import Corpus
+from gazebench.data.names import name_key
 from gazebench.data.recording import Recording
-from gazebench.data.splits import SIDES, TEST, TRAIN, Split, groups_of, require_all_sides, split_corpora
-from gazebench.errors import ConfigError, DataError
+from gazebench.data.splits import SEEN, TEST, TRAIN, VALIDATION, Split, groups_with, split_corpora
+from gazebench.errors import ConfigError
+from gazebench.evaluation.keys import fingerprint, tokenizer_key
+from gazebench.evaluation.stream import Stream
 from gazebench.events import Events
-from gazebench.pipeline.job import Job, codebook_policy, tokenizer_key
+from gazebench.models.learner import Model
+from gazebench.pipeline.job import Job, codebook_policy
 from gazebench.store.bundle import Bundle
 from gazebench.store.cache import Cache
 from gazebench.store.keys import digest
-from gazebench.tokenizers import Sequences, Tokenizer, Tokens
+from gazebench.tokenizers import Tokenizer
 from gazebench.tokenizers.saved import from_json, to_json
 
 
-@dataclass(frozen=True)
-class Stream:
-    role: Literal["source", "target"]
-    corpus: Corpus
-    split: Split
-    all_tokens: list[Tokens]  # for each recording, after the length filter
-    scored: str  # the side that is scored
-    trainable: bool = True
-
-    @property
-    def domain(self) -> str:
-        """The prefix of the source model's scores on this stream."""
-        return "ind" if self.role == "source" else "ood"
-
-    def tokens(self, side: str) -> list[Tokens]:
-        return [self.all_tokens[index] for index in self.split.indices(side)]
-
-    def recordings(self, side: str) -> list[Recording]:
-        return [self.corpus.recordings[index] for index in self.split.indices(side)]
-
-    def sequences(self, side: str) -> Sequences:
-        return Sequences.of(self.tokens(side))
-
-
 def make_splits(job: Job) -> list[Split]:
-    """The source's and the target's. A job that trains needs every side of each."""
-    splits = split_corpora(job.source, job.target, job.split, whole_target=job.whole_target)
-    if job.eval.transfer:
-        require_all_sides(splits[0], job.source.name, "dataset")
-        if job.target and not job.whole_target:
-            require_all_sides(splits[1], job.target.name, "target")
+    """One for each of `job.corpora`. Nobody whom a given model has learnt from is test data."""
+    splits = split_corpora(job.corpora, job.split, whole_target=job.whole_target)
+    if given := job.ready or job.start:
+        for index, (corpus, split) in enumerate(zip(job.corpora, splits, strict=True)):
+            tested = {split.group[place] for place in split.indices(TEST)}
+            splits[index] = split.moved(
+                dict.fromkeys(tested & groups_with(corpus, split, given.trained_on), SEEN)
+            )
     return splits
 
 
-def make_streams(job: Job, cache: Cache) -> tuple[Tokenizer, list[Stream]]:
-    """The fitted tokenizer, with the source's stream and the target's, if any."""
-    corpora = [corpus for corpus in (job.source, job.target) if corpus]
-    splits = make_splits(job)
+def make_streams(job: Job, cache: Cache) -> list[Stream]:
+    """The sources' stream, and the target's if there is one."""
+    splits, count = make_splits(job), len(job.sources)
+    interfaces = [job.tokenizer.interface] * count + [job.target_interface or job.tokenizer.interface]
     events = [
-        [interface.detect(recording) for recording in corpus.recordings]
-        for corpus, interface in zip(corpora, job.interfaces, strict=False)
+        list(map(interface.events_of, corpus.recordings))
+        for corpus, interface in zip(job.corpora, interfaces, strict=False)
     ]
-    tokenizer = (
-        _fit(job, _codebook_events(job, splits, events), cache) if job.tokenizer.learns else job.tokenizer
-    )
-    streams = []
-    for index, corpus in enumerate(corpora):
-        whole = job.whole_target and index == 1
-        encode = replace(tokenizer, interface=job.interfaces[index]).encode
-        stream = Stream(
-            role="target" if index else "source",
-            corpus=corpus,
-            split=splits[index],
-            all_tokens=[encode(one).long_sequences(job.min_events) for one in events[index]],
-            scored=TEST if whole else job.eval.split,
-            trainable=not whole,
+    tokenizer, learnt = job.tokenizer, []
+    if job.start and job.learner.reads_tokens:
+        tokenizer = _tokenizer_of(job.start, job.tokenizer)
+    elif tokenizer.learns:
+        shown = _codebook_events(job, splits, events)
+        tokenizer, learnt = _fit(job, shown, cache), [own.recording for own in shown]
+    for corpus, split in zip(job.sources, splits, strict=False) if not job.ready else []:
+        learnt += [corpus.recordings[index] for side in (TRAIN, VALIDATION) for index in split.indices(side)]
+    seen = [_seen(job, corpus, split, learnt) for corpus, split in zip(job.corpora, splits, strict=True)]
+
+    def stream(part: slice, tokenizer: Tokenizer) -> Stream:
+        return Stream(
+            role="source",
+            corpora=job.corpora[part],
+            tokenizer=tokenizer,
+            split=Split.joined(splits[part]),
+            all_tokens=[
+                tokenizer.encode(own).long_sequences(job.min_events)
+                for found in events[part]
+                for own in found
+            ],
+            seen=[person for people in seen[part] for person in people],
+            scored=job.eval.split,
         )
-        if job.eval.transfer:
-            _require_tokens(stream, job.min_events)
-        streams.append(stream)
-    return tokenizer, streams
+
+    streams = [stream(slice(count), tokenizer)]
+    if job.target:
+        target = stream(slice(count, None), tokenizer.with_interface(interfaces[-1]))
+        streams.append(replace(target, role="target", trainable=not job.whole_target))
+    return streams
+
+
+def _seen(job: Job, corpus: Corpus, split: Split, learnt: list[Recording]) -> list[bool]:
+    """For each recording, whether the model or its tokenizer learns from that person."""
+    given = job.ready or job.start
+    origins = {recording.origin for recording in learnt} | (given.trained_on if given else set())
+    groups = groups_with(corpus, split, origins)
+    if job.split.same_people:
+        people = {name_key(recording.participant or recording.group or recording.id) for recording in learnt}
+        groups |= {group for group in split.group if name_key(group) in people}
+    return [group in groups for group in split.group]
+
+
+def _tokenizer_of(start: Model, asked: Tokenizer) -> Tokenizer:
+    """A fine-tuned model keeps its codebook. The job must have asked for that kind of tokenizer."""
+    own = start.tokenizer
+
+    def outline(tokenizer: Tokenizer) -> list[object]:
+        channels = [channel.feature if tokenizer.learns else channel for channel in tokenizer.channels]
+        return [tokenizer.name, tokenizer.vocab_size, channels]
+
+    if outline(own) != outline(asked):
+        raise ConfigError(
+            f"model.init holds a model of tokenizer={own.name}, whose ids mean something else than those of "
+            f"this job's {asked.name}. Give the tokenizer settings of that run, from its config.yaml."
+        )
+    return own.with_interface(asked.interface)
 
 
 def _codebook_events(job: Job, splits: list[Split], events: list[list[Events]]) -> list[Events]:
-    training = [
-        [one[index] for index in split.indices(TRAIN)] for split, one in zip(splits, events, strict=True)
-    ]
-    policy = codebook_policy(job.tokenizer)
-    if job.target and policy == job.source.name == job.target.name:
+    """Of the training splits that `tokenizer.codebook` names, less whatever the job holds out elsewhere."""
+    policy, names = codebook_policy(job.tokenizer), [corpus.name for corpus in job.corpora]
+    if names.count(policy) > 1:
         raise ConfigError(
-            f"tokenizer.codebook={policy} names both datasets. Tell them apart with target.name=."
+            f"tokenizer.codebook={policy} names two datasets. Tell them apart with target.name=."
         )
-    if policy in ("source", job.source.name):
-        return training[0]
-    if job.target and policy == "pooled":
-        # In an order that does not depend on the direction, so that both directions share the codebook.
-        names = (job.source.name, job.target.name)
-        order = [
-            (name, [one.recording.id for one in part]) for name, part in zip(names, training, strict=True)
-        ]
-        first, second = training if order[0] <= order[1] else training[::-1]
-        return first + second
-    if job.target and policy == job.target.name:
-        return training[1]
-    if not (corpus := job.codebook_corpus):
-        raise ConfigError(f"tokenizer.codebook={policy} needs that dataset, or for pooled a target.")
-    held_out = {
-        name for one in splits for name, side in zip(one.group, one.side, strict=True) if side != TRAIN
-    }
-    groups = groups_of(corpus, job.split)
-    return [
-        job.tokenizer.interface.detect(corpus.recordings[index])
-        for index in split_corpora(corpus, None, job.split)[0].indices(TRAIN)
-        if groups[index] not in held_out
+    training = [
+        [own[index] for index in split.indices(TRAIN)] for own, split in zip(events, splits, strict=True)
     ]
+    if policy == "source":
+        chosen = training[: len(job.sources)]
+    elif policy == "pooled" and job.target:
+        # In an order that does not depend on the direction, so that both directions share the codebook.
+        chosen = sorted(training, key=lambda own: fingerprint([found.recording for found in own]))
+    elif policy in names:
+        chosen = [training[names.index(policy)]]
+    elif corpus := job.codebook_corpus:
+        split = split_corpora([*job.corpora, corpus], job.split)[-1]
+        chosen = [
+            [job.tokenizer.interface.events_of(corpus.recordings[index]) for index in split.indices(TRAIN)]
+        ]
+    else:
+        raise ConfigError(f"tokenizer.codebook={policy} needs that dataset, or for pooled a target.")
+    tested = {
+        corpus.recordings[index].origin
+        for corpus, split in zip(job.corpora, splits, strict=True)
+        for index in split.indices(TEST)
+    }
+    return [found for own in chosen for found in own if found.recording.origin not in tested - {None}]
 
 
 def _fit(job: Job, training: list[Events], cache: Cache) -> Tokenizer:
-    # The key covers what a quantizer is shown, however the events were found.
-    shown = [
-        digest(channel.feature.measure(events).values_deg)
-        for channel in job.tokenizer.channels
-        for events in training
-    ]
-    bundle = cache.get_or_make(
-        "tokenizers",
-        digest(tokenizer_key(job.tokenizer), shown, job.seed),
-        lambda: Bundle({}, to_json(job.tokenizer.fit(training, job.seed))),
+    recordings = fingerprint([events.recording for events in training])
+    # The events too, since a pooled codebook may see those of two interfaces.
+    key = digest(tokenizer_key(job.tokenizer), recordings, *(events.time_ms for events in training), job.seed)
+    saved = cache.get_or_make(
+        "tokenizers", key, lambda: Bundle({}, to_json(job.tokenizer.fit(training, job.seed)))
     )
-    return from_json(bundle.facts)
-
-
-def _require_tokens(stream: Stream, min_events: int) -> None:
-    for side in SIDES if stream.trainable else [TEST]:
-        if not any(len(tokens) for tokens in stream.tokens(side)):
-            longest = max((len(tokens.events) for tokens in stream.tokens(side)), default=0)
-            raise DataError(
-                f"The {side} split of {stream.corpus.name} has no tokens: sequences under {min_events} "
-                f"events are dropped, and its longest recording has {longest}. Lower min_events, or try "
-                "another event_interface or split.seed; eval=health shows each recording."
-            )
+    return from_json(saved.facts)

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from gazebench.evaluation.bootstrap import Losses
-from gazebench.evaluation.transfer import normalised_regret, relative_change
+from gazebench.evaluation.scores import FUNCTIONS
 from gazebench.evaluation.undefined import Undefined
 from gazebench.report.jobs import Job, Sums
 
@@ -73,12 +73,12 @@ def _derived(jobs: Sequence[Job], metric: str) -> Value | None:
     if metric == "ood/degradation":
         loss = "ppl" if jobs[0].about["vocab_size"] else "mse"
         ind, ood = (float(over_folds(jobs, f"{side}/{loss}")[0]) for side in ("ind", "ood"))
-        return _or_reason(relative_change(ood, ind))
+        return _or_reason(FUNCTIONS["relative_change"](ood, ind))
     if metric == "regret/raw":
         return _mean(jobs, "ood") - _mean(jobs, "reference")
     if metric.startswith("regret/norm_"):
         source, reference, baseline = (_mean(jobs, m) for m in ("ood", "reference", name.split("_")[1]))
-        return _or_reason(normalised_regret(source, reference, baseline))
+        return _or_reason(FUNCTIONS["share_of_lead"](source, reference, baseline))
     return None
 
 

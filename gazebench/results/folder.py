@@ -1,19 +1,29 @@
 """A job's result folder. `result.json` is written last and lists the other files with their checksums."""
 
 import json
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field, fields
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 from gazebench.errors import StoreError
+from gazebench.evaluation.metric import Metric
+from gazebench.evaluation.scores import Scores
+from gazebench.evaluation.undefined import Undefined
+from gazebench.models.learner import Model
+from gazebench.models.saved import MODEL_FILE, TOKENIZER_FILE, open_model
+from gazebench.results.score_files import DECLARED, SCORES, read_declared, read_scores
+from gazebench.store.bundle import parse_bundle
 from gazebench.store.keys import checksum
 from gazebench.store.owned import require_free, set_aside, write_owned
+from gazebench.tokenizers.saved import from_json as tokenizer_from_json
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 MANIFEST, METRICS, CONFIG = "result.json", "metrics.json", "config.yaml"
 OWNER = "result"
 USUAL_FILES = (
-    *(MANIFEST, METRICS, CONFIG, "scores.parquet", "declared.json", "recordings.csv", "tokenizer.json"),
+    *(MANIFEST, METRICS, CONFIG, SCORES, DECLARED, "recordings.csv", "tokenizer.json"),
     *("model.safetensors", "losses.parquet", "per_person.csv", "tokens.parquet", "target_tokens.parquet"),
 )
 FIGURES = "figures"  # drawn from the other files, and not part of the record
@@ -29,6 +39,40 @@ class Result:
     datasets: dict[str, Any]  # for source and target: the split's unit and sizes, notes, what was left out
     provenance: dict[str, Any]
     files: dict[str, bytes]
+    no_verdict: list[str] = field(default_factory=list)  # the flags that forbid comparing this job
+    methods: list[str] = field(default_factory=list)  # a sentence from each evaluation
+
+    @classmethod
+    def of(cls, scores: Scores, **fields: Any) -> "Result":
+        metrics: dict[str, float | None] = {}
+        nulls = {}
+        for name, value in scores.values().items():
+            if isinstance(value, Undefined):
+                metrics[name], nulls[name] = None, value.reason
+            else:
+                is_count = name in scores.declared and not scores.declared[name].digits and value.is_integer()
+                metrics[name] = int(value) if is_count else value
+        return cls(metrics=metrics, nulls=nulls, **fields)
+
+    @cached_property
+    def scores(self) -> Scores:
+        return read_scores(self.files)
+
+    @property
+    def declared(self) -> Mapping[str, Metric]:
+        """The metrics that were measured, in the order in which to show them."""
+        return read_declared(self.files[DECLARED])
+
+    @property
+    def model(self) -> Model:
+        """The source model."""
+        if MODEL_FILE not in self.files:
+            raise StoreError("This result holds no model: eval=health and task=tokenize train none.")
+        import gazebench.models.settings  # noqa: F401  (a model opens only as a learner that is imported)
+
+        return open_model(
+            parse_bundle(self.files[MODEL_FILE]), tokenizer_from_json(self.json(TOKENIZER_FILE))
+        )
 
     def json(self, name: str) -> Any:
         return json.loads(self.files[name])
@@ -52,7 +96,9 @@ def to_json(value: Any) -> bytes:
 def write_result(folder: Path, result: Result) -> None:
     """An earlier result stays whole until all of this one is on disk."""
     files = result.files | {METRICS: to_json(result.metrics)}
-    manifest = {name: value for name, value in vars(result).items() if name not in ("metrics", "files")}
+    manifest = {
+        own.name: getattr(result, own.name) for own in fields(result) if own.name not in ("metrics", "files")
+    }
     manifest["checksums"] = {name: checksum(content) for name, content in files.items()}
     files[MANIFEST] = to_json({"format_version": FORMAT_VERSION} | manifest)
     earlier = _listed(folder)
@@ -95,7 +141,12 @@ def read_result(folder: Path) -> Result:
             files[name] = (folder / Path(name).name).read_bytes()
             if checksum(files[name]) != expected:
                 raise ValueError(f"{name} is damaged")
-        return Result(**manifest, metrics=json.loads(files.pop(METRICS)), files=files)
+        contents = manifest | {"metrics": json.loads(files.pop(METRICS)), "files": files}
+        if version == 1:
+            from gazebench.results.format1 import migrate
+
+            contents = migrate(contents)
+        return Result(**contents)
     except (OSError, ValueError, KeyError, TypeError) as error:
         raise StoreError(f"{folder} holds no whole result ({error}). Run its command again.") from None
 

@@ -9,10 +9,11 @@ from pydantic import Field
 from gazebench.data.dataset import Corpus, Dataset
 from gazebench.data.splits import SplitSettings
 from gazebench.errors import ConfigError
+from gazebench.evaluation.selection import EvalSettings
 from gazebench.events import EventInterface, interface_from_config
 from gazebench.models.learner import Learner
 from gazebench.models.trainer_settings import TrainerSettings
-from gazebench.pipeline.job import EvalSettings, Job, check_parts
+from gazebench.pipeline.job import Job, check_parts, check_weights
 from gazebench.settings import Settings, build, locate
 from gazebench.store.cache import Cache
 from gazebench.tokenizers import Tokenizer
@@ -33,6 +34,7 @@ class RunSettings(Settings):
     seed: int = Field(ge=0, lt=2**32)
     direction: Literal["forward", "reverse"]
     min_events: int = Field(ge=1)
+    source_weights: str | tuple[float, ...] = "size"
     variant: str | None
     objective: str | None
     data_root: Path
@@ -64,20 +66,21 @@ class Spec:
             names |= {"dataset": "target", "target": "dataset"}
         model = dict(rest.pop("model"))
         interface = interface_from_config(rest.pop("event_interface"))
-        evaluation = build(EvalSettings, rest.pop("eval"), "eval")
+        target_interface = interface_from_config(rest.pop("target_event_interface"), "target_event_interface")
+        if config["task"] == "tokenize":  # exported tokens go into other models, so none may look ahead
+            interface, target_interface = interface.causal(), target_interface.causal()
+        evaluation = EvalSettings.from_config(rest.pop("eval"))
         spec = cls(
             names=names,
             datasets={
                 key: Dataset.from_config(one, names[key]) for key in names if (one := rest.pop(key, None))
             },
             tokenizer=Tokenizer.from_config(rest.pop("tokenizer"), interface),
-            target_interface=interface_from_config(
-                rest.pop("target_event_interface"), "target_event_interface"
-            ),
+            target_interface=target_interface,
             model=build(locate(model.pop("kind", None), Learner, "model.kind"), model, "model"),
             trainer=build(TrainerSettings, rest.pop("trainer"), "trainer"),
             split=build(SplitSettings, rest.pop("split"), "split"),
-            eval=EvalSettings(name="health", transfer=False) if config["task"] == "tokenize" else evaluation,
+            eval=EvalSettings.named("health") if config["task"] == "tokenize" else evaluation,
             report=build(ReportSettings, rest.pop("report"), "report"),
             run=build(RunSettings, rest, ""),
         )
@@ -85,7 +88,8 @@ class Spec:
             raise ConfigError(f"{names['dataset']}.split=all is for a target; the source must be trained on.")
         if (spec.run.dir is None) == (spec.run.task in ("report", "sync")):
             raise ConfigError("task=report and task=sync need dir=FOLDER, and no other task takes it.")
-        check_parts(spec.tokenizer, spec.model, spec.eval, spec.whole_target)
+        check_weights(spec.run.source_weights, 1)
+        check_parts(spec.tokenizer, spec.target_interface, spec.model, spec.eval, spec.whole_target)
         return spec
 
     @property
@@ -115,6 +119,7 @@ class Spec:
             trainer=self.trainer,
             split=self.split,
             eval=self.eval,
+            source_weights=self.run.source_weights,
             min_events=self.run.min_events,
             seed=self.run.seed,
         )

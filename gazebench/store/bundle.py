@@ -31,7 +31,14 @@ class Bundle(NamedTuple):
 
 def read_bundle(path: Path) -> Bundle:
     try:
-        arrays = safetensors.numpy.load(path.read_bytes())
+        return parse_bundle(path.read_bytes(), path)
+    except OSError as error:
+        raise StoreError(f"{path} is missing or damaged: {error}") from None
+
+
+def parse_bundle(content: bytes, path: Path | str = "The file") -> Bundle:
+    try:
+        arrays = safetensors.numpy.load(content)
         header = json.loads(arrays.pop(HEADER).tobytes())
         if header["format_version"] > FORMAT_VERSION:
             raise StoreError(
@@ -40,6 +47,6 @@ def read_bundle(path: Path) -> Bundle:
         bundle = Bundle(arrays, header["facts"])
         if bundle.checksum() != header["checksum"]:
             raise ValueError("its checksum does not match")
-    except (OSError, SafetensorError, KeyError, TypeError, ValueError) as error:
+    except (SafetensorError, KeyError, TypeError, ValueError) as error:
         raise StoreError(f"{path} is missing or damaged: {error}") from None
     return bundle

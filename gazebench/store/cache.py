@@ -25,10 +25,11 @@ class Cache:
             return read_bundle(self._path(kind, key))
         return None
 
-    def get_or_make(self, kind: str, key: str, make: Callable[[], Bundle]) -> Bundle:
-        if (bundle := self.get(kind, key)) is None:
+    def get_or_make(self, kind: str, key: str, make: Callable[[], Bundle], again: bool = False) -> Bundle:
+        """With `again` it is made even if it is there."""
+        if again or (bundle := self.get(kind, key)) is None:
             with self.lock(key):
-                if (bundle := self.get(kind, key)) is None:
+                if again or (bundle := self.get(kind, key)) is None:
                     bundle = make()
                     write_bytes(self._path(kind, key), bundle.to_bytes())
         return bundle

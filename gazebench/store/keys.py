@@ -7,7 +7,7 @@ import sys
 import uuid
 from collections.abc import Iterator
 from functools import cache
-from importlib import metadata
+from importlib import import_module, metadata
 from pathlib import Path
 from typing import Any
 
@@ -45,45 +45,25 @@ def code_digest(*patterns: str) -> str:
     return digest(library_versions(), *(checksum(file.read_bytes()) for file in files))
 
 
-@cache
-def plugin_digest(cls: type) -> str | None:
-    """A key for the source of a user's class: the Python files and packages beside it and its bases.
-
-    None for a class without a source file, such as one typed into a notebook.
-    """
-    files: set[Path] = set()
-    for base in cls.__mro__:
-        top = base.__module__.split(".")[0]
-        if top in ("gazebench", "pydantic", *sys.stdlib_module_names):
-            continue
-        if not (file := getattr(sys.modules.get(base.__module__), "__file__", None)):
-            return None
-        folder = Path(file).parent
-        if sys.modules[base.__module__].__package__:
-            depth = base.__module__.count(".") - (Path(file).stem != "__init__")
-            files.update(Path(file).parents[depth].rglob("*.py"))
-        elif folder.name == "site-packages":
-            files.add(Path(file))
-        else:
-            files.update(
-                folder.glob("*.py"), *(one.parent.rglob("*.py") for one in folder.glob("*/__init__.py"))
-            )
-    return digest(sorted(checksum(file.read_bytes()) for file in files))
-
-
 def source_digest(*parts: Any) -> str:
     """A key for the code of these classes or functions, and the libraries that compute with it.
 
     It covers their modules and all that those import from the same folder, at any depth and also inside
     functions. Comments and layout are no part of it.
     """
-    bases = (base for part in parts for base in getattr(part, "__mro__", [part]))
-    return digest(library_versions(), sorted(set(map(_closure_digest, bases))))
+    bases = [base for part in parts for base in getattr(part, "__mro__", [part])]
+    digests = {_closure_digest(base.__module__, getattr(base, "__code__", base)) for base in bases}
+    return digest(library_versions(), sorted(digests))
 
 
-@cache  # by the object, since a module that is edited and reloaded makes new ones
-def _closure_digest(part: Any) -> str:
-    module = part.__module__
+def module_digest(name: str) -> str:
+    """The same for a module, by its name."""
+    return digest(library_versions(), _closure_digest(name, import_module(name)))
+
+
+@cache
+def _closure_digest(module: str, _definition: object) -> str:
+    """Kept for each definition, since a module that is edited and reloaded makes new ones."""
     top = module.partition(".")[0]
     if top in ("pydantic", *sys.stdlib_module_names):
         return module
