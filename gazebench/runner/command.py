@@ -30,7 +30,7 @@ from gazebench.runner.roles import why_missing
 MAX_JOBS = 100_000
 DEFAULT_FOLDS = 5
 ONE_FOR_A_COMMAND = (
-    *("hydra", "experiment", "task", "dir", "dry_run", "objective", "report."),
+    *("hydra", "experiment", "task", "dir=", "dry_run", "objective", "report."),
     *("cache_dir", "track", "upload_personal"),
 )
 MAKE_THE_TOKENS = ("tokenizer", "event_interface", "variant")
@@ -47,7 +47,7 @@ class Command:
     def parse(cls, lines: list[str], multirun: bool) -> "Command":
         typed = _by_key(lines)
         for key in _swept(typed):
-            if key.lstrip("+").startswith(ONE_FOR_A_COMMAND):
+            if f"{key}=".lstrip("+").startswith(ONE_FOR_A_COMMAND):
                 raise ConfigError(f"{key} takes one value: it cannot be swept.")
         # Launchers and studies are chosen by these keys alone, and the rest may not yet make sense.
         own = {
