@@ -4,6 +4,8 @@ import numpy as np
 
 from gazebench.data.geometry import unit_rays
 
+MIN_SHARE = 0.1  # an eye that is seen less is badly tracked, and only fills in for the other
+
 
 def combine_eyes(left: np.ndarray, right: np.ndarray) -> np.ndarray:
     """Unit rays midway between the eyes', all of shape (3, n). A lost eye is NaN or a zero vector.
@@ -21,4 +23,6 @@ def combine_eyes(left: np.ndarray, right: np.ndarray) -> np.ndarray:
         steps = np.hstack([right[:, 1:] - left[:, :-1], right[:, :-1] - left[:, 1:]])
         steps = steps[:, np.isfinite(steps).all(axis=0)]
         offset = np.median(steps, axis=1, keepdims=True) if steps.size else np.zeros((3, 1))
-    return unit_rays(np.where(has_left, left + offset / 2, right - offset / 2))
+    right_share = has_right.sum() / (has_left.sum() + has_right.sum())
+    weight = 0.5 if MIN_SHARE <= right_share <= 1 - MIN_SHARE else round(right_share)
+    return unit_rays(np.where(has_left, left + weight * offset, right - (1 - weight) * offset))

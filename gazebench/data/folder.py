@@ -35,6 +35,8 @@ def by_id(paths: list[Path], root: Path, stem: Callable[[Path], Path]) -> dict[s
 
 def _also_unpacked(path: Path, root: Path) -> bool:
     """Whether this is an archive's copy of a file that lies unpacked beside the archive."""
+    if ".zip" not in str(path).lower():
+        return False
     copy = root / unpacked(relative(path, root))
     return copy != path and copy.is_file() and is_file(path) and file_size(copy) == file_size(path)
 
@@ -54,7 +56,7 @@ def _with_folders(name: str) -> set[str]:
 def other_files(root: Path, owned: Iterable[Path]) -> list[Path]:
     """The files under `root` that are none of `owned`, nor in a folder that is."""
     owned = set(owned)
-    others = [path for path in find_files(root, ".*") if owned.isdisjoint([path, *path.parents])]
+    others = [path for path in find_files(root, ".*") if path not in owned and owned.isdisjoint(path.parents)]
     return [path for path in others if not _also_unpacked(path, root)]
 
 

@@ -4,17 +4,19 @@ A frame of cells starts with a column that says where each row is, named LINE or
 """
 
 from collections.abc import Iterable, Mapping, Sequence
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
 import polars as pl
 
-from gazebench.data.names import MISSING
+from gazebench.data.names import MISSING, name_key, one_spelling
 from gazebench.errors import DataError
 
 LINE, ROW = " line", " row"  # the space keeps them apart from a table's own columns
 DECORATION = str.maketrans("", "", "_()[]")
 THOUSANDS = r"^-?[1-9]\d{0,2},\d{3}$"
+YES, NO = ("1", "true", "yes", "valid"), ("0", "false", "no", "invalid")
 MAX_LISTED = 60
 
 
@@ -29,6 +31,7 @@ class MissingColumns(DataError):
         self.found = found
 
 
+@lru_cache(maxsize=1024)
 def plain(name: str) -> str:
     """What must agree for two column names to be the same."""
     return "".join(name.casefold().translate(DECORATION).split())
@@ -75,6 +78,36 @@ def _series(name: str, values: Any) -> pl.Series:
     return values.alias(name)
 
 
+class Words:
+    """A column of few distinct values, compared whatever their case, padding or type."""
+
+    def __init__(self, cells: pl.Series) -> None:
+        lengths, values = cells.rle().struct.unnest()  # runs are far fewer than rows
+        runs = values.cast(pl.String).to_list()
+        numbers = {word: number for number, word in enumerate(dict.fromkeys(runs))}
+        self._name, self._words = cells.name, [word or "" for word in numbers]
+        self._index = np.repeat(np.array([numbers[word] for word in runs], np.intp), lengths.to_numpy())
+
+    def among(self, wanted: Iterable[str]) -> np.ndarray:
+        keys = set(map(name_key, wanted))
+        return np.array([name_key(word) in keys for word in self._words], bool)[self._index]
+
+    def flags(self, setting: str) -> np.ndarray:
+        """1, 0, or -1 where the cell is missing."""
+        if not self.among([*YES, *NO, ""]).all():
+            raise DataError(f"{self._name} holds more than 1 and 0, or true and false. Check {setting}.")
+        return np.select([self.among(YES), self.among(NO)], [1, 0], -1)
+
+    def spellings(self) -> list[str]:
+        if any("\N{REPLACEMENT CHARACTER}" in word for word in self._words):
+            raise DataError(f"{self._name} is not UTF-8 text. Save the table as CSV UTF-8.")
+        spelling = one_spelling(dict(zip(self._words, np.bincount(self._index), strict=True)))
+        return [spelling[word] for word in self._words]
+
+    def spelt_alike(self) -> np.ndarray:
+        return np.array(self.spellings(), object)[self._index]
+
+
 def take_apart(cells: pl.DataFrame, name: str, components: list[str]) -> pl.DataFrame:
     """With a column for each component of cells such as `(0.1, 0.2, 0.9)`."""
     text = cells[name].cast(pl.String).str.strip_chars()
@@ -100,8 +133,9 @@ def refuse_first(cells: pl.DataFrame, faulty: pl.Series, name: str, cause: str) 
 def typed(cells: pl.DataFrame, time: str | None, numbers: Iterable[str]) -> pl.DataFrame:
     """With `time` and `numbers` as numbers. With a `time`, rows that are not empty must have one."""
     names = list(dict.fromkeys(filter(None, [time, *numbers])))
-    rows = cells.with_columns(_numbers(cells, name, names, exact=name == time) for name in names)
-    if time is None or (timed := rows[time].to_physical().is_finite().fill_null(False)).all():
+    converted = {name: _numbers(cells, name, names, exact=name == time) for name in names}
+    rows = pl.DataFrame([converted.get(column.name, column) for column in cells])
+    if time is None or (timed := pl.Series(np.isfinite(rows[time].to_physical().to_numpy()))).all():
         return rows
     filled = rows.select(pl.any_horizontal(pl.col(names).to_physical().is_finite())).to_series()
     refuse_first(cells, filled & ~timed, time, "A row that has other values needs a time.")

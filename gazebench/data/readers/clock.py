@@ -6,7 +6,7 @@ from itertools import pairwise
 import numpy as np
 import polars as pl
 
-from gazebench.data.readers.cells import refuse_first
+from gazebench.data.readers.cells import LINE, ROW, refuse_first
 from gazebench.errors import DataError
 
 NS_PER_TICK = {"s": 10**9, "ms": 10**6, "us": 1000, "100ns": 100, "ns": 1}
@@ -45,7 +45,9 @@ def starts_again(rows: pl.DataFrame, time_column: str) -> int | None:
     """The row at which the clock is set back, if it is. Rows written twice and stray rows do not count."""
     if rows[time_column].is_sorted():
         return None
-    time = rows.unique(maintain_order=True)[time_column].to_physical().to_numpy()
+    time = (
+        rows.drop(LINE, ROW, strict=False).unique(maintain_order=True)[time_column].to_physical().to_numpy()
+    )
     edges = np.concatenate([[0], np.flatnonzero(time[1:] < time[:-1]) + 1, [len(time)]])
     runs = [(edges[i], time[edges[i] : edges[i + 1]]) for i in np.flatnonzero(np.diff(edges) >= RESTART_ROWS)]
     for (row_a, a), (row_b, b) in pairwise(sorted(runs, key=lambda run: run[1][0])):
@@ -66,7 +68,9 @@ def check_clock(rows: pl.DataFrame, time_column: str, remedy: str = "Save each a
         return
     if row := starts_again(rows, time_column):
         raise DataError(f"time starts again at sample {row + 1}, as if it held several recordings. {remedy}")
-    if (distinct := rows[time_column].n_unique()) < MIN_DISTINCT_TIMES * (count := rows.n_unique()):
+    if (distinct := rows[time_column].n_unique()) < MIN_DISTINCT_TIMES * (
+        count := rows.drop(LINE, ROW, strict=False).n_unique()
+    ):
         raise DataError(
             f"{count} rows share {distinct} timestamps. The times were rounded, as spreadsheets do to long "
             f"numbers, or it holds several recordings. {remedy}"

@@ -8,6 +8,7 @@ import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import lru_cache
+from itertools import filterfalse
 from pathlib import Path
 from typing import Any
 from zipfile import BadZipFile, ZipFile, ZipInfo, is_zipfile
@@ -29,12 +30,12 @@ def find_files(root: Path, pattern: str) -> list[Path]:
     return sorted(path for path in _walk(root, set()) if matches(path.name) or _is_archive(path))
 
 
-def _walk(path: Path, seen: set[Path]) -> Iterator[Path]:
+def _walk(path: Path, seen: set[str]) -> Iterator[Path]:
     if path.is_dir():
-        if path.resolve() not in seen:  # links can form a loop
-            seen.add(path.resolve())
-            for child in sorted(child for child in path.iterdir() if not HIDDEN.match(child.name)):
-                yield from _walk(child, seen)
+        if (real := os.path.realpath(path)) not in seen:  # links can form a loop
+            seen.add(real)
+            for name in sorted(filterfalse(HIDDEN.match, os.listdir(path))):
+                yield from _walk(path / name, seen)
     elif os.path.lexists(path) and not (_is_archive(path) and is_zipfile(path)):
         yield path
     else:
@@ -47,7 +48,7 @@ def _is_archive(path: Path) -> bool:
 
 def _archive(path: Path) -> tuple[Any, dict[Path, ZipInfo]]:
     """The archive that `path` runs through, if any, and its files."""
-    archive = next(filter(_is_archive, [path, *path.parents]), None)
+    archive = next(filter(_is_archive, [path, *path.parents]), None) if ".zip" in str(path).lower() else None
     return _open_archive(archive, (archive.stat().st_ctime_ns, os.getpid())) if archive else (None, {})
 
 
@@ -87,9 +88,9 @@ def open_bytes(path: Path) -> Iterator[Any]:
 
 def check_size(path: Path) -> None:
     size = file_size(path)
-    with open_bytes(path) as stream:
-        if isinstance(stream, gzip.GzipFile) and size <= MAX_FILE_BYTES < size * MAX_GZIP_RATIO:
-            size = stream.seek(MAX_FILE_BYTES + 1)  # the size that gzip records wraps at 4 GiB, so count
+    if size <= MAX_FILE_BYTES < size * MAX_GZIP_RATIO:
+        with open_bytes(path) as stream:  # the size that gzip records wraps at 4 GiB, so count
+            size = stream.seek(MAX_FILE_BYTES + 1) if isinstance(stream, gzip.GzipFile) else size
     if size > MAX_FILE_BYTES:
         raise DataError(f"it holds more than the limit of {MAX_FILE_BYTES // 2**30} GiB. Split it.")
 

@@ -2,6 +2,7 @@
 
 import csv
 import re
+from codecs import BOM_UTF8
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -19,6 +20,7 @@ SEPARATORS = "\t;|, "
 HEAD_BYTES, HEAD_LINES = 2**16, 200  # how far down the header may be
 COMMENT = rb"\s*#(?!N/A)"
 NUMBER = r"[-+(]?\d[-\d.,e: /)]*"
+QUOTED_LINE = re.compile(rb'(?:[^"\n]++|"[^"]*+")*+\n')  # quotes may hold line ends
 END = "\x1f"  # put in a last cell of every line, since polars fills up short rows and cuts long ones
 NO_HEADER = "It has no header."
 OTHER_FORMATS = {
@@ -45,7 +47,7 @@ class Sheet:
             self._workbook = _workbook_text(path, worksheet) if path.suffix.lower() == ".xlsx" else None
             head = (self._workbook or stream.read(HEAD_BYTES))[:HEAD_BYTES]
         raw = head.splitlines(keepends=True)[:HEAD_LINES]
-        lines = [line.decode("utf-8-sig", errors="replace").rstrip("\r\n") for line in raw]
+        lines = [line.decode(errors="replace").strip("\ufeff\r\n") for line in raw]
         if not any(map(str.strip, lines)) and len(head) < HEAD_LINES:
             raise Unusable("empty: the file has no content")
         if names:
@@ -58,7 +60,7 @@ class Sheet:
         self.preamble = lines[: self._skipped][:-1]
         self._start = sum(map(len, raw[: self._skipped]))
         # Empty cells past the header's are a habit if most rows have them, and shifted values if one has.
-        widths = [len(_split(line, self.separator)) for line in lines[self._skipped :][:20]]
+        widths = [len(_split(line, self.separator)) for line in lines[self._skipped :][:9]]
         self._width = mode([width for width in widths if width >= len(self.columns)] or [len(self.columns)])
 
     @classmethod
@@ -91,40 +93,48 @@ class Sheet:
     def cells(self, names: Sequence[str], ignore: bytes = COMMENT, logged: bool = False) -> pl.DataFrame:
         """The named columns as text. A `logged` file may stop in the middle of its last row."""
         positions, next_line, parts = pick(names, self.columns), self._skipped + 1, []
-        blocks = [self._workbook[self._start :]] if self._workbook else read_blocks(self.path, self._start)
-        for block in blocks:
-            lines = block.removeprefix("\ufeff".encode()).splitlines()
-            if logged and not block.endswith((b"\n", b"\r")) and self._is_cut(lines, positions):
-                lines.pop()
-            parts.append(self._parse(lines, positions, next_line, ignore))
-            next_line += len(lines)
+        for block in (
+            [self._workbook[self._start :]] if self._workbook else read_blocks(self.path, self._start)
+        ):
+            if b"\r" in block:
+                block = block.replace(b"\r", b"" if b"\n" in block else b"\n")
+            if not block.endswith(b"\n"):
+                cut = logged and self._is_cut(block[-HEAD_BYTES:].splitlines(), positions)
+                block = block[: block.rfind(b"\n") + 1] if cut else block + b"\n"
+            cells, count = self._parse(block.removeprefix(BOM_UTF8), positions, next_line, ignore)
+            parts.append(cells)
+            next_line += count
         if not sum(map(len, parts)):
             raise Unusable("empty: the file has a header and no rows")
-        return pl.concat(parts)
+        return pl.concat(parts) if len(parts) > 1 else parts[0]
 
     def _parse(
-        self, lines: list[bytes], positions: dict[str, int], first: int, ignore: bytes
-    ) -> pl.DataFrame:
-        separator, spare = self.separator.encode(), list(range(len(self.columns), self._width))
-        numbered = self.separator.join(map(str, range(self._width))).encode()
-        text = f"{self.separator}{END}\n".encode().join([numbered, *lines, b""])
+        self, block: bytes, positions: dict[str, int], first: int, ignore: bytes
+    ) -> tuple[pl.DataFrame, int]:
+        separator, spare = self.separator.encode(), range(len(self.columns), self._width)
+        header = self.separator.join(map(str, range(self._width + 1))).encode() + b"\n"
         try:
             cells = pl.read_csv(
-                text,
+                header + block.replace(b"\n", separator + END.encode() + b"\n"),
                 separator=self.separator,
                 columns=sorted({*positions.values(), *spare, self._width}),
                 infer_schema=False,
+                null_values="NA",
                 truncate_ragged_lines=True,
                 encoding="utf8-lossy",
             )
         except pl.exceptions.PolarsError:  # its message would quote the file
-            odd = next((number for number, line in enumerate(lines) if line.count(b'"') % 2), 0)
+            odd = next((at for at, line in enumerate(block.split(b"\n")) if line.count(b'"') % 2), 0)
             raise DataError(f"from line {first + odd} on, a quote does not enclose a whole cell") from None
-        if len(cells) != len(lines):  # a quoted cell has several lines
-            lines = re.findall(rb'(?:[^"\n]++|"[^"]*+")*+\n', b"\n".join([*lines, b""]))
-        whole = cells[END].eq_missing(END)
+        whole = cells[str(self._width)].eq_missing(END)
         for position in spare:
             whole &= cells[str(position)].str.strip_chars().fill_null("") == ""
+        named = pl.DataFrame({name: cells[str(at)] for name, at in positions.items()}).with_row_index(
+            LINE, first
+        )
+        if whole.all():
+            return named, len(cells)
+        lines = QUOTED_LINE.findall(block) if b'"' in block else block.split(b"\n")
         for row in (~whole).arg_true():
             if lines[row].strip(b" \t\n\x1a" + separator) and not re.match(ignore, lines[row]):
                 count = len(_split(lines[row].decode(errors="replace"), self.separator))
@@ -132,8 +142,7 @@ class Sheet:
                     f"line {first + row} has {count} cells where the table has {len(self.columns)} columns. "
                     "It is damaged, is not a sample, or has the separator inside a value."
                 )
-        named = [cells[str(position)].alias(name) for name, position in positions.items()]
-        return pl.DataFrame(named).with_row_index(LINE, first).filter(whole)
+        return named.filter(whole), len(cells)
 
     def _is_cut(self, lines: list[bytes], positions: dict[str, int]) -> bool:
         """Whether the last line lacks cells, or ends in a value that is only the start of those above."""
@@ -185,7 +194,7 @@ def _workbook_text(path: Path, worksheet: str | None) -> bytes:
 
 def _split(line: str, separator: str) -> list[str]:
     try:
-        return [cell.strip() for cell in next(csv.reader([line], delimiter=separator), [])]
+        return list(map(str.strip, next(csv.reader([line], delimiter=separator), [])))
     except csv.Error:
         return []
 

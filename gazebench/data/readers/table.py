@@ -2,7 +2,7 @@
 
 import fnmatch
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
@@ -13,9 +13,9 @@ import numpy as np
 import polars as pl
 from pydantic import Field, model_validator
 
-from gazebench.data.names import name_key, one_spelling
+from gazebench.data.names import name_key
 from gazebench.data.reader import Reader
-from gazebench.data.readers.cells import Frame, MissingColumns, plain, refuse_first, take_apart, typed
+from gazebench.data.readers.cells import Frame, MissingColumns, Words, plain, refuse_first, take_apart, typed
 from gazebench.data.readers.clock import NS_PER_TICK, check_clock, parse_dates, starts_again, ticks
 from gazebench.data.readers.files import find_files
 from gazebench.data.readers.gaze_columns import VECTORS, GazeColumns, Names
@@ -26,7 +26,6 @@ from gazebench.data.screening import Unusable, refuse_radians, screen
 from gazebench.errors import DataError
 from gazebench.settings import build
 
-YES, NO = ("1", "true", "yes", "valid"), ("0", "false", "no", "invalid")
 TABLES = r".*\.(csv|tsv|txt|xlsx|parquet)(\.gz)?"
 ABOUT = r"(?i)(readme|licen[cs]e)\b|readme_"
 TRIAL = "trial"
@@ -161,10 +160,7 @@ class TableReader(Reader, GazeColumns):
         for person, own in people.items():
             trials = {person if len(people) > 1 else "": own}
             restarts = (
-                self._time
-                and not self.trial_columns
-                and TRIAL in own
-                and starts_again(own[:, 1:], self._time)
+                self._time and not self.trial_columns and TRIAL in own and starts_again(own, self._time)
             )
             for column in self.trial_columns or ([TRIAL] if restarts else []):
                 trials = {
@@ -184,7 +180,7 @@ class TableReader(Reader, GazeColumns):
         texts += self.trial_columns or ([TRIAL] if TRIAL in table else [])
         cells = table.cells([*self._required, *filter(None, [self.frame_column, *texts])], logged=True)
         for column, values in (self.row_filter or {}).items():
-            if not len(cells := cells.filter(_among(cells[column], values))):
+            if not len(cells := cells.filter(Words(cells[column]).among(values))):
                 raise Unusable(f"empty: no row has the {column} that row_filter asks for")
         numbers = [name for setting in VECTORS for name in self.components(setting)] or self.gaze_columns()
         for setting in VECTORS:
@@ -200,17 +196,15 @@ class TableReader(Reader, GazeColumns):
     ) -> Recording:
         valid, label = self._valid(rows), None
         if self.label_column and self.label_column in rows:
-            labels = rows[self.label_column]
-            valid = valid & ~_among(labels, self.blink_labels)
-            kinds = [_among(labels, self.fixation_labels), _among(labels, self.saccade_labels)]
+            labels = Words(rows[self.label_column])
+            valid = valid & ~labels.among(self.blink_labels)
+            kinds = [labels.among(self.fixation_labels), labels.among(self.saccade_labels)]
             if np.any(kinds):  # or else the column means something else, such as the task
                 label = np.select(kinds, [FIXATION, SACCADE], UNLABELLED)
         yaw, pitch = self.angles(rows, valid)
         refuse_taking_turns(table, rows, self._time, yaw, pitch)
         if self._time:
-            check_clock(
-                rows[:, 1:], self._time, "Set participant_column or trial_columns, or save each alone."
-            )
+            check_clock(rows, self._time, "Set participant_column or trial_columns, or save each alone.")
             time, ns_per_tick = ticks(rows[self._time], self.time_unit)
         else:
             time, ns_per_tick = np.arange(len(rows)) * 1000 / (self.rate_hz or 1), NS_PER_TICK["ms"]
@@ -224,9 +218,9 @@ class TableReader(Reader, GazeColumns):
             pitch,
             ns_per_tick=ns_per_tick,
             label=label,
-            frame=rows[self.frame_column] if self.frame_column else None,
-            reading=_flags(rows[self.reading_column], "reading_column") if self.reading_column else None,
-            activity=_spelt_alike(rows[self.activity_column]).to_numpy() if self.activity_column else None,
+            frame=rows[self.frame_column].to_numpy() if self.frame_column else None,
+            reading=Words(rows[self.reading_column]).flags("reading_column") if self.reading_column else None,
+            activity=Words(rows[self.activity_column]).spelt_alike() if self.activity_column else None,
             participant=person or None,
         )
         if not (self.direction_columns or self.pixel_columns or self.small_angles):
@@ -239,8 +233,8 @@ class TableReader(Reader, GazeColumns):
         if self.min_confidence is not None:
             return rows[self.valid_column].to_numpy() >= self.min_confidence
         if self.valid_values:
-            return _among(rows[self.valid_column], self.valid_values)
-        return _flags(rows[self.valid_column], "valid_values or min_confidence") == 1
+            return Words(rows[self.valid_column]).among(self.valid_values)
+        return Words(rows[self.valid_column]).flags("valid_values or min_confidence") == 1
 
 
 def recording_from_frame(frame: Any, id: str = UNNAMED, **table_settings: Any) -> Recording:
@@ -249,34 +243,12 @@ def recording_from_frame(frame: Any, id: str = UNNAMED, **table_settings: Any) -
     return screen(replace(recording, id=id), may_be_frozen=True)
 
 
-def _text(cells: pl.Series) -> pl.Series:
-    return cells.cast(pl.String).fill_null("")
-
-
-def _among(cells: pl.Series, wanted: Iterable[str]) -> np.ndarray:
-    """Whatever their case, padding or type."""
-    text, keys = _text(cells), set(map(name_key, wanted))
-    return text.is_in([cell for cell in text.unique() if name_key(cell) in keys]).to_numpy()
-
-
-def _flags(cells: pl.Series, setting: str) -> np.ndarray:
-    if not _among(cells, [*YES, *NO, ""]).all():
-        raise DataError(f"{cells.name} holds more than 1 and 0, or true and false. Check {setting}.")
-    return np.select([_among(cells, YES), _among(cells, NO)], [1, 0], UNLABELLED)
-
-
-def _spelt_alike(cells: pl.Series) -> pl.Series:
-    spellings = one_spelling(dict(_text(cells).rename("name").value_counts().rows()))
-    if any("\N{REPLACEMENT CHARACTER}" in name for name in spellings):
-        raise DataError(f"{cells.name} is not UTF-8 text. Save the table as CSV UTF-8.")
-    return _text(cells).replace(spellings)
-
-
 def _split(rows: pl.DataFrame, column: str | None) -> dict[str, pl.DataFrame]:
     """The rows by their name in `column`. A single name holds for the rows without one too."""
     if not column or column not in rows:
         return {"": rows}
-    names = _spelt_alike(rows[column])
-    if len(named := set(names.unique()) - {""}) < 2:
+    words = Words(rows[column])
+    if len(named := set(words.spellings()) - {""}) < 2:
         return {min(named, default=""): rows}
-    return {key[0]: part for key, part in rows.with_columns(names).partition_by(column, as_dict=True).items()}
+    parts = rows.with_columns(pl.Series(column, words.spelt_alike())).partition_by(column, as_dict=True)
+    return {key[0]: part for key, part in parts.items()}
