@@ -95,65 +95,63 @@ class ActivitySettings(Settings):
     ) -> list[Recording]:
         spans = _read_spans(table, ids)
         described = [(recording, spans[recording.id]) for recording in recordings if spans[recording.id]]
-        clock = self.activity_clock or _only_clock(described, where)
-        labelled = []
-        for recording in recordings:
-            own = _on_clock(recording, spans[recording.id], clock)
-            if stray := _outside(recording, own):
-                hint = f", which lasts {recording.duration_s:.4g} s. Times are in ms, on the {clock} clock"
-                raise DataError(
-                    f"the span from {spans[recording.id][own.index(stray)].start_ms:.15g} lies outside "
-                    f"{recording.id}{hint}. {_clock_advice(recording, where)}"
-                )
-            end_ms = recording.time_ms[-1].item() + recording.interval_ms
-            inside = [Span(max(span.start_ms, 0), min(span.end_ms, end_ms), span.label) for span in own]
-            try:
-                labelled.append(recording.with_spans(ACTIVITY, inside))
-            except DataError as error:
-                raise DataError(f"in {recording.id}, {error}") from None
+        if not described:
+            raise DataError("it gives none of the recordings an activity")
         # In seconds or minutes, every span would end within the first thousandth of its recording.
-        if described and all(
-            span.end_ms <= 2 * recording.duration_s
-            for recording in labelled
-            for span in recording.spans.get(ACTIVITY, ())
-        ):
-            raise DataError(
-                "its spans cover almost nothing, so the times look like seconds. Give them in ms."
-            )
-        return labelled
+        if all(span.end_ms <= 2 * recording.duration_s for recording, own in described for span in own):
+            raise DataError("its spans cover almost nothing, so the times look like seconds. Give them in ms.")
+        clock = self.activity_clock or _only_clock(described, where)
+        return [_with_activities(recording, spans[recording.id], clock, where) for recording in recordings]
 
 
 def _read_spans(table: Path, ids: list[str]) -> dict[str, list[Span]]:
     """Each id's spans. The table may name a recording by its id or its file, with or without the folders."""
-    from gazebench.data.readers.sheet import Sheet  # polars, which simulated data does without
+    # These import polars, which simulated data does without.
+    from gazebench.data.readers.cells import Words
+    from gazebench.data.readers.sheet import Sheet
 
-    known_as = defaultdict(set)
+    by_id, by_file = defaultdict(set), defaultdict(set)
     for id in ids:
-        known_as[name_key(id)].add(id)
-        known_as["/" + name_key(id.rpartition("/")[2])].add(id)
+        by_id[name_key(id)].add(id)
+        by_file[name_key(id.rpartition("/")[2])].add(id)
     rows = Sheet(table, SPAN_COLUMNS).read("start_ms", ["end_ms"], ["recording", "activity"])
+    activities = Words(rows["activity"]).spelt_alike()
+    columns = zip(rows["recording"].fill_null(""), rows["start_ms"], rows["end_ms"], activities, strict=True)
     spans = defaultdict(list)
-    for name, start_ms, end_ms, activity in rows.select(SPAN_COLUMNS).unique(maintain_order=True).rows():
-        name = (name or "").strip().replace("\\", "/")
+    for cell, start_ms, end_ms, activity in dict.fromkeys(columns):
+        name = cell.strip().replace("\\", "/")
         key = name_key(re.sub(r"(?i)\.(csv|tsv|txt|xlsx|parquet)(\.gz)?$", "", name))
-        found = {name} & known_as[name_key(name)] or known_as[key] or known_as[f"/{key}"]
-        if len(found) != 1:
-            cause = f"could be {_listed(found)}." if found else f"is unknown. Ids look like {ids[0]!r}."
-            raise DataError(f"the recording {name!r} {cause}{'' if found else suggest(name, ids)}")
+        found = {name} & by_id[name_key(name)] or by_id[key] or by_file[key]
+        if not found:
+            raise DataError(f"there is no recording {name!r}. Ids look like {ids[0]!r}.{suggest(name, ids)}")
+        if len(found) > 1:
+            raise DataError(f"the recording {name!r} could be any of {_listed(found)}")
         if end_ms is None or not start_ms < end_ms:
             raise DataError(f"the span of {name} from {start_ms:.15g} ms must end after it starts")
-        if name_key(activity):
+        if activity:
             spans[min(found)].append(Span(float(start_ms), end_ms, activity))
     return spans
+
+
+def _with_activities(recording: Recording, spans: list[Span], clock: str, where: str) -> Recording:
+    """A span may run past either end of the recording, but not miss it."""
+    end_ms, inside = recording.time_ms[-1].item() + recording.interval_ms, []
+    for given, span in zip(spans, _on_clock(recording, spans, clock), strict=True):
+        if span.end_ms <= 0 or span.start_ms >= end_ms:
+            raise DataError(
+                f"the span from {given.start_ms:.15g} ms lies outside {recording.id}, which lasts "
+                f"{end_ms:.0f} ms. {_clock_advice(recording, where) if recording.start_ns else ''}".strip()
+            )
+        inside.append(Span(max(span.start_ms, 0.0), min(span.end_ms, end_ms), span.label))
+    try:
+        return recording.with_spans(ACTIVITY, inside)
+    except DataError as error:
+        raise DataError(f"in {recording.id}, {error}") from None
 
 
 def _on_clock(recording: Recording, spans: list[Span], clock: str) -> list[Span]:
     zero_ms = recording.start_ns / 1e6 if clock == "device" else 0
     return [Span(span.start_ms - zero_ms, span.end_ms - zero_ms, span.label) for span in spans]
-
-
-def _outside(recording: Recording, spans: list[Span]) -> Span | None:
-    return next((span for span in spans if span.end_ms <= 0 or span.start_ms > recording.time_ms[-1]), None)
 
 
 def _only_clock(described: list[tuple[Recording, list[Span]]], where: str) -> str:

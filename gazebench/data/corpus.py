@@ -45,6 +45,7 @@ def _with_distinct_ids(recordings: list[Recording]) -> list[Recording]:
 
 def _same_people(recordings: list[Recording]) -> list[Recording]:
     """Keep `P01` and `p1` on one side of every split, whether they are people, groups or only ids."""
+    # str(None) is one of the marks for a missing name.
     people = one_spelling(str(recording.participant) for recording in recordings)
     groups = one_spelling(str(recording.group) for recording in recordings)
     ids = one_spelling(recording.id for recording in recordings)

@@ -4,13 +4,15 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Iterable
+from functools import lru_cache
 
 MISSING = ("", "na", "n/a", "#n/a", "<na>", "nan", "nat", "-nan", "-nan(ind)", "null", "none", "-", ".")
 
 
-def name_key(name: object) -> str:
+@lru_cache(maxsize=4096)
+def name_key(name: str | None) -> str:
     """Equal for names that differ only in case, spacing or leading zeros; "" for a mark such as NA."""
-    text = " ".join(unicodedata.normalize("NFKC", str(name)).casefold().split())
+    text = unicodedata.normalize("NFKC", _tidy(name or "")).casefold()
     if text in MISSING:
         return ""
     whole_number = re.fullmatch(r"(-?\d+)[.,]0+", text)  # as a column of floats spells it
@@ -25,5 +27,11 @@ def one_spelling(names: Iterable[str]) -> dict[str, str]:
     counts = Counter(names)
     chosen = {"": ""}
     for name in sorted(counts, key=lambda name: (-counts[name], name)):
-        chosen.setdefault(name_key(name), " ".join(name.split()))
+        chosen.setdefault(name_key(name), _tidy(name))
     return {name: chosen[name_key(name)] for name in counts}
+
+
+def _tidy(name: str) -> str:
+    """With single spaces, composed accents, and no invisible characters."""
+    words = unicodedata.normalize("NFC", name).split()
+    return " ".join("".join(filter(str.isprintable, word)) for word in words).strip()

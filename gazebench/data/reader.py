@@ -7,6 +7,8 @@ from pathlib import Path
 from gazebench.data.recording import Recording
 from gazebench.settings import Settings
 
+Parts = dict[str, Callable[[], Recording]]
+
 
 class Reader(Settings):
     """Subclass this for a new format, with `find` and `read`. Its fields are settings of the dataset."""
@@ -22,7 +24,7 @@ class Reader(Settings):
         """
         raise NotImplementedError
 
-    def parts(self, path: Path) -> dict[str, Callable[[], Recording]]:
+    def parts(self, path: Path) -> Parts:
         """Define this in place of `read` if a file can hold several recordings: how to make each, by name.
 
         The name, unless it is "", follows the file's in the id. A part that is excluded is never made.

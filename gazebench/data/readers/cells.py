@@ -122,11 +122,11 @@ def take_apart(cells: pl.DataFrame, name: str, components: list[str]) -> pl.Data
 def refuse_first(cells: pl.DataFrame, faulty: pl.Series, name: str, cause: str) -> None:
     """Name the first `faulty` cell of a column, if there is one. Text is not quoted: it may be a name."""
     if len(rows := faulty.arg_true()):
-        cell = str(cells[rows[0], name] or "").strip()
+        cell = (cells[name].cast(pl.String)[rows[0]] or "").strip()
         shown = "text" if sum(map(str.isalpha, cell)) > 2 and cell[0] != "#" else repr(cell[:30])
         if plain(cell) == plain(name):
             shown, cause = "its own name", "The header comes again: save each recording as its own file."
-        holds = f"holds {shown}" if cell else "is missing"
+        holds = f"holds {shown}" if name_key(cell) else "is missing"
         raise DataError(f"{cells.columns[0].strip()} {cells[rows[0], 0]}: {name} {holds}. {cause}")
 
 
@@ -153,8 +153,10 @@ def _numbers(cells: pl.DataFrame, name: str, numeric: list[str], exact: bool) ->
     text = text.str.strip_chars()
     text = text.set(text.str.to_lowercase().is_in(MISSING).fill_null(False), None)
     values = _cast(text.str.replace_many([",", "\N{MINUS SIGN}"], [".", "-"]), exact)
-    advice = " For dates or times of day in a table, set time_format." if exact else ""
-    refuse_first(cells, values.is_null() & text.is_not_null(), name, f"That is not a plain number.{advice}")
+    cause = "That is not a plain number, free of units and thousands separators."
+    if exact and text.str.contains(":", literal=True).any():
+        cause = "For dates or times of day in a table of gaze, set time_format."
+    refuse_first(cells, values.is_null() & text.is_not_null(), name, cause)
     if (commas := text.str.contains(",", literal=True)).any():
         texts = cells.select(numeric).select(pl.col(pl.String))
         points = any(other.str.contains(".", literal=True).any() for other in texts)

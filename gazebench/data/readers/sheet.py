@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from statistics import mode
 
+import numpy as np
 import polars as pl
 
 from gazebench.data.readers.cells import LINE, MissingColumns, pick, plain, typed
@@ -25,8 +26,7 @@ END = "\x1f"  # put in a last cell of every line, since polars fills up short ro
 NO_HEADER = "It has no header."
 OTHER_FORMATS = {
     rb"\xff\xfe|\xfe\xff": "It is UTF-16 text: save it as UTF-8.",
-    rb"PK\x03|\xd0\xcf": "It is a workbook or an archive, and is damaged or has another ending.",
-    rb"PAR1": "It is a Parquet file with another ending.",
+    rb"PK\x03|\xd0\xcf|PAR1": "It is a workbook, archive or Parquet file, not named .xlsx, .zip or .parquet.",
     rb"\s*[\[{]\s*[{\"]": "It is JSON, not a table.",
     rb"\s*<": "It is XML or HTML, not a table.",
     rb"[^\x00]*\x00": "It is a binary file, not a table.",
@@ -43,11 +43,10 @@ class Sheet:
         self, path: Path, *layouts: Sequence[str], names: Sequence[str] = (), worksheet: str | None = None
     ):
         self.path = path
+        self._workbook = _worksheet_text(path, worksheet, layouts) if path.suffix.lower() == ".xlsx" else b""
         with open_bytes(path) as stream:
-            self._workbook = _workbook_text(path, worksheet) if path.suffix.lower() == ".xlsx" else None
             head = (self._workbook or stream.read(HEAD_BYTES))[:HEAD_BYTES]
-        raw = head.splitlines(keepends=True)[:HEAD_LINES]
-        lines = [line.decode(errors="replace").strip("\ufeff\r\n") for line in raw]
+        lines = b"\n".join(head.splitlines()[:HEAD_LINES]).decode("utf-8-sig", errors="replace").split("\n")
         if not any(map(str.strip, lines)) and len(head) < HEAD_LINES:
             raise Unusable("empty: the file has no content")
         if names:
@@ -58,7 +57,7 @@ class Sheet:
         else:
             raise _no_header(head, lines, layouts)
         self.preamble = lines[: self._skipped][:-1]
-        self._start = sum(map(len, raw[: self._skipped]))
+        self._start = sum(map(len, head.splitlines(keepends=True)[: self._skipped]))
         # Empty cells past the header's are a habit if most rows have them, and shifted values if one has.
         widths = [len(_split(line, self.separator)) for line in lines[self._skipped :][:9]]
         self._width = mode([width for width in widths if width >= len(self.columns)] or [len(self.columns)])
@@ -93,9 +92,8 @@ class Sheet:
     def cells(self, names: Sequence[str], ignore: bytes = COMMENT, logged: bool = False) -> pl.DataFrame:
         """The named columns as text. A `logged` file may stop in the middle of its last row."""
         positions, next_line, parts = pick(names, self.columns), self._skipped + 1, []
-        for block in (
-            [self._workbook[self._start :]] if self._workbook else read_blocks(self.path, self._start)
-        ):
+        blocks = [self._workbook[self._start :]] if self._workbook else read_blocks(self.path, self._start)
+        for block in filter(None, blocks):
             if b"\r" in block:
                 block = block.replace(b"\r", b"" if b"\n" in block else b"\n")
             if not block.endswith(b"\n"):
@@ -111,6 +109,7 @@ class Sheet:
     def _parse(
         self, block: bytes, positions: dict[str, int], first: int, ignore: bytes
     ) -> tuple[pl.DataFrame, int]:
+        """The rows of `block`, whose first line is number `first`, and how many lines it has."""
         separator, spare = self.separator.encode(), range(len(self.columns), self._width)
         header = self.separator.join(map(str, range(self._width + 1))).encode() + b"\n"
         try:
@@ -129,9 +128,8 @@ class Sheet:
         whole = cells[str(self._width)].eq_missing(END)
         for position in spare:
             whole &= cells[str(position)].str.strip_chars().fill_null("") == ""
-        named = pl.DataFrame({name: cells[str(at)] for name, at in positions.items()}).with_row_index(
-            LINE, first
-        )
+        line = pl.Series(np.arange(first, first + len(cells)))
+        named = pl.DataFrame({LINE: line} | {name: cells[str(at)] for name, at in positions.items()})
         if whole.all():
             return named, len(cells)
         lines = QUOTED_LINE.findall(block) if b'"' in block else block.split(b"\n")
@@ -175,7 +173,8 @@ def read_parquet(path: Path) -> pl.DataFrame:
         raise DataError("it is not a Parquet file, or is damaged") from None
 
 
-def _workbook_text(path: Path, worksheet: str | None) -> bytes:
+def _worksheet_text(path: Path, worksheet: str | None, layouts: Sequence[Sequence[str]]) -> bytes:
+    """As CSV, the worksheet of that name, or else the only one that is more than a few notes."""
     from fastexcel import FastExcelError  # slow to import
 
     check_size(path)
@@ -186,10 +185,14 @@ def _workbook_text(path: Path, worksheet: str | None) -> bytes:
             )
     except FastExcelError:
         raise DataError("it is not an Excel workbook, or is damaged or has a password") from None
-    chosen = [name for name, cells in sheets.items() if len(cells) and worksheet in (None, name)]
+    texts = {name: cells.write_csv(include_header=False) for name, cells in sheets.items() if len(cells)}
+    chosen = [name for name in texts if worksheet in (None, name)]
+    if len(chosen) > 1:
+        heads = {name: texts[name].split("\n", HEAD_LINES) for name in chosen}
+        chosen = [name for name, head in heads.items() if len(head) > HEAD_LINES or _find_header(head, layouts)]
     if len(chosen) != 1:
-        raise DataError(f"set worksheet to one that has rows. Its worksheets are: {', '.join(sheets)}.")
-    return sheets[chosen[0]].write_csv(include_header=False).encode()
+        raise DataError(f"one worksheet is read: set worksheet to one with rows, of {', '.join(sheets)}.")
+    return texts[chosen[0]].encode()
 
 
 def _split(line: str, separator: str) -> list[str]:

@@ -2,7 +2,7 @@
 
 import fnmatch
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
@@ -14,7 +14,7 @@ import polars as pl
 from pydantic import Field, model_validator
 
 from gazebench.data.names import name_key
-from gazebench.data.reader import Reader
+from gazebench.data.reader import Parts, Reader
 from gazebench.data.readers.cells import Frame, MissingColumns, Words, plain, refuse_first, take_apart, typed
 from gazebench.data.readers.clock import NS_PER_TICK, check_clock, parse_dates, starts_again, ticks
 from gazebench.data.readers.files import find_files
@@ -79,9 +79,7 @@ class TableReader(Reader, GazeColumns):
                 count = {2: "two", 3: "three", 4: "four"}[len(axes)]
                 raise ValueError(f"{setting} takes {count} names, or one for a column with the whole vector")
         for name in sorted(changed):
-            if missing := [
-                other for other, users in NEEDED_BY.items() if name in users and other not in changed
-            ]:
+            if missing := [key for key, users in NEEDED_BY.items() if name in users and key not in changed]:
                 raise ValueError(f"{name} needs {' and '.join(missing)}")
         for rivals in RIVALS:
             if len(chosen := [name for name in rivals if name in changed]) > 1:
@@ -117,13 +115,12 @@ class TableReader(Reader, GazeColumns):
         note = f"{count} valid samples have a {self.label_column} outside fixation_labels and saccade_labels."
         return [note] if count else []
 
-    def parts(self, path: Path) -> dict[str, Callable[[], Recording]]:
+    def parts(self, path: Path) -> Parts:
         with self._advice():
             if path.suffix.lower() == ".parquet":
                 return self._parts(Frame(read_parquet(path)))
-            return self._parts(
-                Sheet(path, self._required, names=self.column_names or (), worksheet=self.worksheet)
-            )
+            sheet = Sheet(path, self._required, names=self.column_names or (), worksheet=self.worksheet)
+            return self._parts(sheet)
 
     def read_frame(self, frame: Any) -> Recording:
         with self._advice():
@@ -148,7 +145,7 @@ class TableReader(Reader, GazeColumns):
 
     def _parts(
         self, table: Sheet | Frame, may_be_one_fixation: bool = False
-    ) -> dict[str, Callable[[], Recording]]:
+    ) -> Parts:
         """One recording for each person and trial. A name has only what the file does not say already."""
         rows = self._rows(table)
         people = _split(rows, self.participant_column)
@@ -156,13 +153,10 @@ class TableReader(Reader, GazeColumns):
             unknown = people[""]
             cause = "The table has several people, so fill it in or drop such rows with row_filter."
             refuse_first(unknown, unknown[:, 0].is_not_null(), self.participant_column or "", cause)
-        parts: dict[str, Callable[[], Recording]] = {}
+        parts: Parts = {}
         for person, own in people.items():
             trials = {person if len(people) > 1 else "": own}
-            restarts = (
-                self._time and not self.trial_columns and TRIAL in own and starts_again(own, self._time)
-            )
-            for column in self.trial_columns or ([TRIAL] if restarts else []):
+            for column in self._trial_columns(own):
                 trials = {
                     f"{name}/{trial or 'NA'}".removeprefix("/"): part
                     for name, whole in trials.items()
@@ -172,8 +166,13 @@ class TableReader(Reader, GazeColumns):
                 parts[name] = partial(self._recording, table, part, person, may_be_one_fixation)
         return parts
 
+    def _trial_columns(self, rows: pl.DataFrame) -> tuple[str, ...]:
+        if self.trial_columns is not None:
+            return self.trial_columns
+        return (TRIAL,) if self._time and TRIAL in rows and starts_again(rows, self._time) else ()
+
     def _rows(self, table: Sheet | Frame) -> pl.DataFrame:
-        """The rows that pass the filter, with times in ticks and each vector in a column per component."""
+        """The rows that pass the filter, as numbers and dates, with each vector in a column per component."""
         usual = {"label": self.label_column, "participant": self.participant_column}
         texts = [name for default, name in usual.items() if name != default or name in table]
         texts += [self.valid_column, self.reading_column, self.activity_column, *(self.row_filter or ())]
