@@ -3,12 +3,13 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 READY := $(VENV)/.ready
+DATA ?= $(or $(GAZEBENCH_DATA),data)
 PORT ?= 5000
 EXPERIMENTS := transfer regret probes sensitivity temporal codebook so3 continuous interfaces
 PYTEST := $(BIN)/pytest --numprocesses=2
 export MLFLOW_DISABLE_TELEMETRY := true
 
-.PHONY: run install test test-slow test-real lint ui paper bench
+.PHONY: run install data test test-slow test-real lint ui paper bench
 
 run: $(READY)
 	$(BIN)/python -m gazebench $(ARGS)
@@ -19,6 +20,14 @@ $(READY): pyproject.toml constraints.txt
 	$(PYTHON) -m venv $(VENV)
 	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable ".[dev]"
 	touch $@
+
+# The datasets that need no sign-up. A folder that exists is left alone.
+data:
+	@get() { [ -e "$(DATA)/$$1" ] || git clone --depth 1 "https://github.com/$$2" "$(DATA)/$$1"; }; \
+	get gear Interactions-HSG/GEAR && \
+	get eyenavgs sawalee0811/EyeNavGS_NTHU_Dataset && \
+	get desktop GazeGraphResource/GazeGraph && \
+	get errands mxochicale/sabrina-hoppe-everyday-eye-movements-predict-personality
 
 test: $(READY)
 	$(PYTEST) -m "not slow" $(ARGS)

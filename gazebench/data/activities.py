@@ -99,7 +99,9 @@ class ActivitySettings(Settings):
             raise DataError("it gives none of the recordings an activity")
         # In seconds or minutes, every span would end within the first thousandth of its recording.
         if all(span.end_ms <= 2 * recording.duration_s for recording, own in described for span in own):
-            raise DataError("its spans cover almost nothing, so the times look like seconds. Give them in ms.")
+            raise DataError(
+                "its spans cover almost nothing, so the times look like seconds. Give them in ms."
+            )
         clock = self.activity_clock or _only_clock(described, where)
         return [_with_activities(recording, spans[recording.id], clock, where) for recording in recordings]
 
@@ -118,7 +120,7 @@ def _read_spans(table: Path, ids: list[str]) -> dict[str, list[Span]]:
     activities = Words(rows["activity"]).spelt_alike()
     columns = zip(rows["recording"].fill_null(""), rows["start_ms"], rows["end_ms"], activities, strict=True)
     spans = defaultdict(list)
-    for cell, start_ms, end_ms, activity in dict.fromkeys(columns):
+    for cell, start_ms, end_ms, activity in columns:
         name = cell.strip().replace("\\", "/")
         key = name_key(re.sub(r"(?i)\.(csv|tsv|txt|xlsx|parquet)(\.gz)?$", "", name))
         found = {name} & by_id[name_key(name)] or by_id[key] or by_file[key]
@@ -130,7 +132,7 @@ def _read_spans(table: Path, ids: list[str]) -> dict[str, list[Span]]:
             raise DataError(f"the span of {name} from {start_ms:.15g} ms must end after it starts")
         if activity:
             spans[min(found)].append(Span(float(start_ms), end_ms, activity))
-    return spans
+    return defaultdict(list, {id: list(dict.fromkeys(own)) for id, own in spans.items()})  # without repeats
 
 
 def _with_activities(recording: Recording, spans: list[Span], clock: str, where: str) -> Recording:

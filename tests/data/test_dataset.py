@@ -1,16 +1,19 @@
 import json
 import shlex
+import shutil
 import subprocess
 import sys
 from importlib.resources import files
+from zipfile import ZipFile
 
 import numpy as np
 import pytest
 
-from gazebench.data.dataset import Dataset, Generator
+from gazebench.data.dataset import Corpus, Dataset, Generator
 from gazebench.data.recording import make_recording
 from gazebench.errors import ConfigError, DataError, MissingDataset
 from gazebench.settings import preset
+from tests.data import writers
 from tests.data.common import FORMATS, assert_same_gaze, dataset, ids, load, load_one
 from tests.data.writers import gaze_path, save, write_table, write_tables
 
@@ -160,3 +163,84 @@ def test_readers_import_nothing_heavy():
         f"import sys, {', '.join(modules)}; print({{'scipy', 'pandas', 'torch', 'hydra'}} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"
+
+
+def test_an_archive_reads_as_its_unpacked_folder(study, tmp_path):
+    with ZipFile(tmp_path / "study.zip", "w") as archive:
+        for path in study.rglob("*.csv"):
+            archive.write(path, f"study/{path.relative_to(study)}")
+        archive.writestr("__MACOSX/study/._a.csv", "junk")
+    expected = load("table", study.rename(tmp_path / "study"))
+    assert ids(load("table", tmp_path / "study.zip")) == [f"study/{id}" for id in STUDY]
+    both = load("table", tmp_path)
+    assert (len(both.recordings), both.left_out, both.notes) == (4, {}, ())
+    shutil.rmtree(tmp_path / "study")
+    packed = load("table", tmp_path)
+    assert ids(packed) == ids(both)
+    for found, original in zip(packed.recordings, expected.recordings, strict=True):
+        assert_same_gaze(found, original)
+
+
+def test_no_file_is_passed_over_in_silence_and_no_name_is_noted(tmp_path):
+    write_tables(tmp_path, [gaze_path(0, id="ReadMenu_p02"), gaze_path(1, id="license_plate")])
+    for name in "README.txt", "Ada Lovelace.edf", "b.edf", "Dr. Ada Lovelace":
+        save(tmp_path / name, "something")
+    corpus = load("table", tmp_path)
+    assert ids(corpus) == ["ReadMenu_p02", "license_plate"]
+    assert corpus.notes == ("4 other file(s) in the folder gave no recording (2 .edf, 1 other, 1 .txt).",)
+    assert "1 .csv" in load("table", tmp_path, files="Read*.csv").notes[0]
+
+
+def test_a_folder_of_mixed_rates_says_so(tmp_path):
+    write_tables(tmp_path, [gaze_path(0, id="a"), gaze_path(1, interval_ms=10, id="b")])
+    assert "from 50 to 100 Hz" in load("table", tmp_path).notes[0]
+    assert load("table", tmp_path, resample_hz=50).notes == ()
+
+
+def test_people_have_one_spelling():
+    names = ["P01", "p01 ", "P1", "P01", "1", "01", "1.0", "P10", "NA", "n/a"]
+    corpus = Corpus("mine", [gaze_path(participant=name) for name in names])
+    assert [recording.participant for recording in corpus.recordings] == [
+        *["P01"] * 4,
+        *["01"] * 3,
+        "P10",
+        None,
+        None,
+    ]
+
+
+def test_ids_that_differ_only_in_spelling_stay_together():
+    corpus = Corpus("mine", [gaze_path(id=id) for id in ("P01", "p1", "p2")])
+    assert [recording.group for recording in corpus.recordings] == ["P01", "P01", None]
+
+
+def test_frames_make_a_corpus_with_distinct_ids():
+    frames = [np.c_[path.time_ms, path.yaw_deg, path.pitch_deg] for path in map(gaze_path, range(10))]
+    assert ids(Corpus("mine", frames)) == [f"recording-{number:02}" for number in range(1, 11)]
+    with pytest.raises(DataError, match="2 recordings have the id 'a'"):
+        Corpus("mine", [gaze_path(0, id="a"), gaze_path(1, id="a")])
+
+
+def test_desktop(tmp_path):
+    paths = [gaze_path(seed, interval_ms=1000 / 30) for seed in range(7)]
+    writers.write_desktop(tmp_path, paths)
+    corpus = load("desktop", tmp_path)
+    assert (corpus.activity_window_s, corpus.notes) == (10, ())
+    assert corpus.citation.startswith("@inproceedings")
+    found = corpus.recordings[2]
+    assert (found.id, found.participant) == ("DesktopActivity/P1/P1_READ", "P1")
+    assert [found.labels_at(name, 0) for name in ("activity", "reading")] == ["read", "reading"]
+    assert_same_gaze(found, paths[2])
+
+
+def test_errands(tmp_path):
+    writers.write_errands(tmp_path, [gaze_path(0), gaze_path(1, samples=201)])
+    found = load("errands", tmp_path).recordings[1]
+    assert_same_gaze(found, gaze_path(1, samples=201))
+    assert found.participant == "Participant01"
+    assert found.labels_at("activity", [999, 1000, 2999, 3000]).tolist() == [
+        *("on the way", "in the shop", "in the shop", "on the way")
+    ]
+    save(tmp_path / "data/Participant00/events.csv", "event strings\nFixation\n")
+    with pytest.raises(DataError, match=r"events\.csv: it has 1 labels for 120 samples"):
+        load("errands", tmp_path)

@@ -1,13 +1,17 @@
 import re
+from datetime import datetime, timedelta
 
 import numpy as np
 import polars as pl
 import pytest
+from scipy.spatial.transform import Rotation
+from xlsxwriter import Workbook
 
 from gazebench.data.readers import files
+from gazebench.data.readers.sheet import Sheet
 from gazebench.data.readers.table import recording_from_frame
 from gazebench.errors import ConfigError, DataError
-from tests.data.common import VARJO, VIVE, assert_same_gaze, dataset, load, load_one
+from tests.data.common import VARJO, VIVE, assert_same_gaze, dataset, ids, load, load_one
 from tests.data.writers import START_NS, gaze_path, reading_flags, save, write_columns, write_table
 
 PATH = gaze_path(participant="Zoë 01")
@@ -76,6 +80,13 @@ def vive_columns():
     return columns
 
 
+def world_columns():
+    head = Rotation.random(120, random_state=0)
+    values = [*head.apply(RAY.T).T, *head.as_quat().T]
+    return {"time_ms": PATH.time_ms} | dict(zip(["x", "y", "z", "qx", "qy", "qz", "qw"], values, strict=True))
+
+
+DATES = np.array([datetime(2020, 1, 23, 23, 59, 59) + timedelta(milliseconds=ms) for ms in PATH.time_ms])
 with np.errstate(invalid="ignore"):
     X_PX, Y_PX = np.nan_to_num([500 + 500 * RAY[0] / RAY[2], 400 - 500 * RAY[1] / RAY[2]])
 MAPPED = {
@@ -88,6 +99,31 @@ MAPPED = {
     "backward z": (
         {"time_ms": PATH.time_ms, "x": 3 * RAY[0], "y": 3 * RAY[1], "z": -3 * RAY[2]},
         {"direction_columns": ["x", "y", "z"], "forward_sign": -1},
+    ),
+    "fractions": (
+        {"time_ms": PATH.time_ms, "x": X_PX / 1000, "y": Y_PX / 800},
+        PIXELS | {"pixel_unit": "fraction"},
+    ),
+    "zeros": ({name: np.nan_to_num(values) for name, values in PLAIN.items()}, {}),
+    "angles from 0 to 360": (PLAIN | {"yaw_deg": PATH.yaw_deg % 360, "pitch_deg": PATH.pitch_deg % 360}, {}),
+    "no time": ({"yaw_deg": PATH.yaw_deg, "pitch_deg": PATH.pitch_deg}, {"rate_hz": 50}),
+    "dates": (
+        PLAIN | {"time_ms": [f"{date:%m/%d/%Y %H:%M:%S.%f}" for date in DATES]},
+        {"time_format": "%m/%d/%Y %H:%M:%S.%f"},
+    ),
+    "times of day": (
+        PLAIN | {"time_ms": [f"{date:01:%M:%S:%f}"[:-3] for date in DATES - timedelta(hours=1, minutes=1)]},
+        {"time_format": "%H:%M:%S:%f"},
+    ),
+    "vector in a cell": (
+        {"time_ms": PATH.time_ms, "gaze": [f"({z:.8f}; {x:.8f}; {y:.8f})" for x, y, z in RAY.T]},
+        {"direction_columns": "gaze", "axes": "yzx"},
+    ),
+    "world": (world_columns(), {"direction_columns": list("xyz"), "head_columns": ["qx", "qy", "qz", "qw"]}),
+    "row filter": (
+        {name: np.repeat(values, 2) for name, values in PLAIN.items()}
+        | {"sensor": ["Gyro", "Eye "] * 120, "yaw_deg": np.c_[["spin"] * 120, PATH.yaw_deg].ravel()},
+        {"row_filter": {"sensor": "eye"}},
     ),
     "flag": (FILLED | {"ok": PATH.valid}, {"valid_column": "ok"}),
     "score": (FILLED | {"ok": 0.2 + 0.5 * PATH.valid}, {"valid_column": "ok", "min_confidence": 0.6}),
@@ -160,6 +196,9 @@ def test_coded_labels_frames_and_reading(tmp_path):
         ({"x": X_PX - 500, "y": 100 - Y_PX}, PIXELS, "outside size_px"),
         ({"x": RAY[0], "y": RAY[1], "z": -RAY[2]}, {"direction_columns": ["x", "y", "z"]}, "forward_sign"),
         ({"participant": ["a"] * 60 + ["NA"] + ["b"] * 59}, {}, "line 62: participant.*several people"),
+        ({"time_ms": PATH.time_ms - 1e6 * (PATH.time_ms > 1000)}, {}, "starts again at sample 52"),
+        ({"time_ms": "1/2/2020 10:00:00"}, {"time_format": "%Y-%m-%d %H:%M:%S"}, "line 2.*time_format"),
+        ({"g": "(1; 2)"}, {"direction_columns": "g"}, "line 2.*vector of 3"),
         ({"status": 2}, {"valid_column": "status"}, "valid_values"),
         ({"Yaw deg": 1}, {}, "2 columns are named"),
         ({}, {"label_column": "event"}, "no column 'event'"),
@@ -193,9 +232,130 @@ def test_one_stray_row_is_sorted_into_place():
         (PIXELS | {"angle_unit": "rad"}, "exclude each other"),
         ({"pitch_column": "yaw_deg"}, "column of their own"),
         ({"saccade_labels": ["Fixation"]}, "share a value"),
+        ({"direction_columns": ["x", "y"]}, "takes three names"),
+        ({"head_columns": "q"}, "needs direction_columns"),
+        ({"time_column": "t", "rate_hz": 30}, "either time_column or rate_hz"),
+        ({"activity_column": "a", "activity_pattern": "b"}, "exclude each other"),
         ({"time_unit": "min"}, r"dataset\.time_unit"),
     ],
 )
 def test_settings_that_cannot_apply_are_refused(settings, cause):
     with pytest.raises(ConfigError, match=cause):
         dataset("table", "anywhere", **settings)
+
+
+def test_a_table_without_a_header(tmp_path):
+    path = write_columns(tmp_path / "a.csv", PLAIN, ";")
+    save(path, "\ufeff" + path.read_text().partition("\n")[2].replace(".", ","))
+    assert_same_gaze(load_one("table", path, column_names=list(PLAIN)), PATH)
+    with pytest.raises(DataError, match=r"no header\. Set column_names"):
+        load("table", path)
+
+
+def test_parquet_with_dates_and_lists(tmp_path):
+    pl.DataFrame({"t": DATES.tolist(), "gaze": RAY.T.tolist()}).write_parquet(tmp_path / "a.parquet")
+    assert_same_gaze(load_one("table", tmp_path, time_column="t", direction_columns="gaze"), PATH)
+
+
+def test_workbooks(tmp_path):
+    def write(**sheets):
+        with Workbook(tmp_path / "a.xlsx") as workbook:
+            for name, columns in sheets.items():
+                pl.DataFrame(columns).fill_nan(None).write_excel(workbook, name, position="B3")
+
+    write(notes={"about": ["a pilot"]}, gaze=PLAIN)
+    assert_same_gaze(load_one("table", tmp_path), PATH)
+    write(first=FILLED, second=PLAIN)
+    assert_same_gaze(load_one("table", tmp_path, worksheet="second"), PATH)
+    with pytest.raises(DataError, match=r"set worksheet.*first, second"):
+        load("table", tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "cause"),
+    [
+        ("a.csv", b"time_ms,yaw_deg\n0,1\n", "no column 'pitch_deg'. Its columns are: time_ms, yaw_deg"),
+        ("a.csv", "time_ms,yaw_deg,pitch_deg\n0,1,2\n".encode("utf-16"), "UTF-16"),
+        ("a.txt", b'{"time_ms": 0}\n', "It is JSON"),
+        ("a.csv", b"PK\x03\x04\x00", "workbook"),
+        ("a.xlsx", b"time_ms", "not an Excel workbook"),
+        ("a.parquet", b"time_ms", "not a Parquet file"),
+        ("a.zip", b"PK\x03\x04", "a.zip is damaged"),
+    ],
+)
+def test_other_files_are_told_their_cause(tmp_path, name, content, cause):
+    save(tmp_path / name, content)
+    with pytest.raises(DataError, match=cause):
+        load("table", tmp_path)
+
+
+def test_a_sidecar_keeps_its_last_row_and_may_have_any_other_column(tmp_path):
+    sheet = Sheet(save(tmp_path / "a.csv", "start,word,length\n1,a,0.125\n2,b,3"), ["start"])
+    assert sheet.optional("worn") == []
+    assert sheet.read("start", ["length"]).rows() == [(1, 0.125), (2, 3)]
+
+
+def long_table(**columns):
+    """Four recordings of 120 samples, one after the other."""
+    paths = [gaze_path(seed) for seed in range(4)]
+    return paths, {name: np.concatenate([getattr(path, name) for path in paths]) for name in PLAIN} | {
+        name: np.repeat(values, 120) for name, values in columns.items()
+    }
+
+
+def test_people_and_trials_in_one_file(tmp_path):
+    paths, columns = long_table(participant=["P01", "p1", "P02", "P02"], trial=[1, 2, 1, 2])
+    corpus = load("table", write_columns(tmp_path / "all.csv", columns))
+    assert ids(corpus) == ["all/P01/1", "all/P01/2", "all/P02/1", "all/P02/2"]
+    assert [recording.participant for recording in corpus.recordings] == ["P01", "P01", "P02", "P02"]
+    for found, path in zip(corpus.recordings, paths, strict=True):
+        assert_same_gaze(found, path)
+    assert ids(load("table", tmp_path, exclude=["all/P01", "*/2"])) == ["all/P02/1"]
+    with pytest.raises(ConfigError, match="matches no recording"):
+        load("table", tmp_path, exclude=["all/P03"])
+
+
+def test_trials_of_an_unknown_person_stay_together_and_fail_alone(tmp_path):
+    _, columns = long_table(block=list("abcd"))
+    columns["pitch_deg"][-1] = 200
+    write_columns(tmp_path / "all.csv", columns)
+    with pytest.raises(DataError, match=r"\(all/d\): pitch_deg is 200"):
+        load("table", tmp_path, trial_columns="block")
+    corpus = load("table", tmp_path, trial_columns="block", exclude="all/d")
+    assert [recording.group for recording in corpus.recordings] == ["all"] * 3
+
+
+def test_trials_on_one_clock_are_one_recording_unless_named(tmp_path):
+    write_columns(tmp_path / "a.csv", PLAIN | {"trial": np.repeat([1, 2], 60)})
+    assert ids(load("table", tmp_path)) == ["a"]
+    assert ids(load("table", tmp_path, trial_columns="trial")) == ["a/1", "a/2"]
+
+
+@pytest.mark.parametrize("lag_ms", [0, 1])
+def test_people_who_take_turns_are_not_read_as_one(tmp_path, lag_ms):
+    _, columns = long_table(subject=list("abcd"))
+    columns["time_ms"] += np.repeat(np.arange(4), 120) * lag_ms
+    order = np.argsort(columns["time_ms"], kind="stable")
+    write_columns(tmp_path / "a.csv", {name: values[order] for name, values in columns.items()})
+    with pytest.raises(DataError, match="participant_column=subject"):
+        load("table", tmp_path)
+    assert ids(load("table", tmp_path, participant_column="subject")) == ["a/a", "a/b", "a/c", "a/d"]
+
+
+def test_zeros_that_are_meant_are_kept():
+    assert recording_from_frame(
+        {name: np.nan_to_num(PLAIN[name]) for name in PLAIN}, keep_zeros=True
+    ).valid.all()
+    assert recording_from_frame(
+        PLAIN | {"yaw_deg": np.arange(120) // 10, "pitch_deg": np.zeros(120)}
+    ).valid.all()
+
+
+@pytest.mark.parametrize("noise_deg", [0, 0.02, 0.3])
+def test_a_steady_fixation_in_memory_is_not_taken_for_radians(noise_deg):
+    yaw, pitch = np.random.default_rng(0).normal(0.5, noise_deg, (2, 180))
+    assert recording_from_frame(
+        {"time_ms": np.arange(180) / 0.06, "yaw_deg": yaw, "pitch_deg": pitch}
+    ).valid.all()
+    with pytest.raises(DataError, match="radians"):
+        recording_from_frame(PLAIN | {"yaw_deg": YAW, "pitch_deg": PITCH})

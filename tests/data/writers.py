@@ -6,6 +6,7 @@
 import gzip
 import json
 from pathlib import Path
+from zipfile import ZipFile
 
 import numpy as np
 
@@ -330,6 +331,38 @@ def write_eyenavgs(path, recording, time="timestep", frozen=False):
     for name, quaternions in ("Quaternion", head.as_quat()), ("GazeQ", gaze[:1] if frozen else gaze):
         columns |= {f"{name}{axis}": value for axis, value in zip("XYZW", quaternions.T, strict=True)}
     return write_columns(path, columns | {time: _ticks(recording, 1).repeat(2) + 3 * eye})
+
+
+def write_desktop(folder, recordings):
+    """Six activities for each person, in one archive, with no header and no time."""
+    Path(folder).mkdir(parents=True, exist_ok=True)
+    with ZipFile(Path(folder, "DesktopActivity.zip"), "w") as archive:
+        for number, recording in enumerate(recordings):
+            right, up, forward = np.nan_to_num(_ray(recording), nan=1)
+            half_width = np.tan(np.radians(50))
+            x, y = 0.5 + right / forward / half_width / 2, 0.5 + up / forward / half_width / 2 * 16 / 9
+            rows = [
+                f"{x:.8f},{y:.8f}" if valid else ","
+                for x, y, valid in zip(x, y, recording.valid, strict=True)
+            ]
+            person = f"P{number // 6 + 1}"
+            activity = ("BROWSE", "PLAY", "READ", "SEARCH", "WATCH", "WRITE")[number % 6]
+            archive.writestr(f"DesktopActivity/{person}/{person}_{activity}.csv", "\n".join(rows) + "\n")
+
+
+def write_errands(folder, recordings):
+    """Each person is in the shop for the second and third quarters of the recording."""
+    for number, recording in enumerate(recordings):
+        right, up, forward = np.nan_to_num(_ray(recording), nan=1)
+        focal = 0.5 / np.tan(np.radians(30))
+        gaze = {"x": 0.5 + focal * right / forward, "y": 0.5 - focal * up / forward * 4 / 3}
+        own = Path(folder, f"data/Participant{number:02}")
+        write_columns(own / "gaze_positions.csv", {"time": recording.time_ms / 1000} | gaze)
+        events = np.where(recording.valid, _labels(recording, "Fixation", "Saccade", "-"), "Blink")
+        write_columns(own / "events.csv", {"event strings": events})
+    seconds = np.array([recording.duration_s for recording in recordings])
+    shop = {"Enter Shop (time in seconds)": seconds / 4, "Leave Shop (time in seconds)": 3 * seconds / 4}
+    write_columns(Path(folder, "info/annotation.csv"), {"Participant": np.arange(len(seconds)) * 1.0} | shop)
 
 
 def reading_flags(recording):

@@ -8,7 +8,6 @@ import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import lru_cache
-from itertools import filterfalse
 from pathlib import Path
 from typing import Any
 from zipfile import BadZipFile, ZipFile, ZipInfo, is_zipfile
@@ -34,8 +33,8 @@ def _walk(path: Path, seen: set[str]) -> Iterator[Path]:
     if path.is_dir():
         if (real := os.path.realpath(path)) not in seen:  # links can form a loop
             seen.add(real)
-            for name in sorted(filterfalse(HIDDEN.match, os.listdir(path))):
-                yield from _walk(path / name, seen)
+            for child in sorted((child for child in path.iterdir() if not HIDDEN.match(child.name)), key=str):
+                yield from _walk(child, seen)
     elif os.path.lexists(path) and not (_is_archive(path) and is_zipfile(path)):
         yield path
     else:

@@ -189,7 +189,9 @@ def _worksheet_text(path: Path, worksheet: str | None, layouts: Sequence[Sequenc
     chosen = [name for name in texts if worksheet in (None, name)]
     if len(chosen) > 1:
         heads = {name: texts[name].split("\n", HEAD_LINES) for name in chosen}
-        chosen = [name for name, head in heads.items() if len(head) > HEAD_LINES or _find_header(head, layouts)]
+        chosen = [
+            name for name, head in heads.items() if len(head) > HEAD_LINES or _find_header(head, layouts)
+        ]
     if len(chosen) != 1:
         raise DataError(f"one worksheet is read: set worksheet to one with rows, of {', '.join(sheets)}.")
     return texts[chosen[0]].encode()

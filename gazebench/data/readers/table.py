@@ -143,9 +143,7 @@ class TableReader(Reader, GazeColumns):
                 ) from None
             raise
 
-    def _parts(
-        self, table: Sheet | Frame, may_be_one_fixation: bool = False
-    ) -> Parts:
+    def _parts(self, table: Sheet | Frame, may_be_one_fixation: bool = False) -> Parts:
         """One recording for each person and trial. A name has only what the file does not say already."""
         rows = self._rows(table)
         people = _split(rows, self.participant_column)
