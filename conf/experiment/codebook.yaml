@@ -15,4 +15,5 @@ hydra:
     params:
       variant: source,reused,pooled,source_k256
       direction: forward,reverse
+      split.fold: all
       seed: 0,1,2

@@ -9,4 +9,5 @@ hydra:
   sweeper:
     params:
       direction: forward,reverse
+      split.fold: all
       seed: 0,1,2

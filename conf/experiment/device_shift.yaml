@@ -18,4 +18,5 @@ hydra:
   sweeper:
     params:
       variant: unchanged,resample_5hz,resample_10hz,resample_20hz,noise_0_2deg,noise_1deg,rotate_5deg,rotate_20deg
+      split.fold: all
       seed: 0,1,2

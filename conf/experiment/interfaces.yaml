@@ -7,6 +7,7 @@ defaults:
 model:
   context_len: 8
 trainer:
+  patience: null  # every model gets the same number of optimizer updates, as in the paper
   sampling: recording
   max_windows_per_recording: 2000
 report:
@@ -18,4 +19,5 @@ hydra:
       target: aea,ritw
       event_interface: ivt,native,frame_span
       direction: forward,reverse
+      split.fold: all
       seed: 0,1,2

@@ -9,4 +9,5 @@ hydra:
   sweeper:
     params:
       tokenizer: recommended,recommended_compact,ang_delta,anchor_ang,spatial_grid_event,ang_state_and_motion,so3_delta,event_only,vq_delta,continuous,log_polar,mu_law,quantile
+      split.fold: all
       seed: 0,1,2

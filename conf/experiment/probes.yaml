@@ -10,4 +10,5 @@ hydra:
     params:
       tokenizer: ang_delta,vq_delta,spatial_grid_event,event_only,continuous
       direction: forward,reverse
+      split.fold: all
       seed: 0,1,2

@@ -9,4 +9,5 @@ hydra:
     params:
       tokenizer: ang_delta,vq_delta
       direction: forward,reverse
+      split.fold: all
       seed: 0,1,2

@@ -19,4 +19,5 @@ hydra:
     params:
       variant: default,grid_12x9,grid_32x24,stride_40,stride_120,no_event_type,no_zero_token,outside_token
       direction: forward,reverse
+      split.fold: all
       seed: 0,1,2

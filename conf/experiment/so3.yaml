@@ -14,4 +14,5 @@ hydra:
     params:
       variant: default,clip_outside,angle_only
       direction: forward,reverse
+      split.fold: all
       seed: 0,1,2

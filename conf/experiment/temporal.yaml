@@ -12,4 +12,5 @@ hydra:
       tokenizer.delta_stride_ms: 40,80,120,160
       model.context_len: 8,16,32,64
       direction: forward,reverse
+      split.fold: all
       seed: 0,1,2

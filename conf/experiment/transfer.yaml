@@ -10,4 +10,5 @@ hydra:
     params:
       tokenizer: ang_delta,anchor_ang,spatial_grid_event,ang_state_and_motion,so3_delta,event_only
       direction: forward,reverse
+      split.fold: all
       seed: 0,1,2

@@ -14,7 +14,7 @@ HYDRA_KEYS = {
     "target_event_interface": "event_interface@target_event_interface",
 }
 TYPED_KEYS = {spelt: typed for typed, spelt in HYDRA_KEYS.items()}
-TEXT_KEY = re.compile(r"(root|dir|_column|_pattern|_uri|_experiment)$")
+TEXT_KEY = re.compile(r"(root|dir|init|_spans|_column|_pattern|_uri|_experiment)$")
 PLAIN_VALUE = re.compile(r"[A-Za-z0-9_.,+-]*")
 CREDENTIALS = re.compile(r"://[^/\s]*@|[?&](password|pwd|token|secret)\w*=", re.IGNORECASE)
 

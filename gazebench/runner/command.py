@@ -105,7 +105,10 @@ class Command:
         elif values:
             points = []
             run_sweeper(self.config, self.sweeps, lambda batch: points.extend(map(tuple, batch)))
-        return [self.job(point) for point in dict.fromkeys(points)]  # a repeated seed is no more evidence
+        jobs: dict[str, Planned] = {}
+        for planned in map(self.job, points):  # a repeated seed is no more evidence
+            jobs.setdefault(str(planned.params), planned)
+        return list(jobs.values())
 
     def job(self, point: tuple[str, ...]) -> Planned:
         """`point` has the sweeper's choice for each swept key."""
@@ -118,10 +121,6 @@ class Command:
                     f"variant={chosen['variant']} sets {key} itself, so your value would not be used. "
                     f"Leave out {key}, or choose variants that do not set it."
                 )
-        if chosen.get("model.init", "null") != "null" and (
-            axes := [key for key in swept if key.split(".")[0] == "model" and key != "model.init"]
-        ):
-            raise ConfigError(f"model.init fixes the model's architecture, so {axes[0]} cannot be swept.")
         return plan(chosen | changed, {TYPED_KEYS.get(k, k): self._label(k, swept[k]) for k in swept})
 
     def _every_variant_sets(self, key: str, chosen: Chosen) -> bool:

@@ -14,6 +14,7 @@ from omegaconf import DictConfig, OmegaConf
 
 from gazebench.errors import ConfigError
 from gazebench.runner.arguments import HYDRA_KEYS, TYPED_KEYS, quoted, to_override
+from gazebench.runner.fine_tuning import inherit
 from gazebench.runner.roles import Config, assign_roles
 from gazebench.runner.spec import Spec
 from gazebench.settings import suggest
@@ -38,9 +39,16 @@ def plan(chosen: Chosen, params: dict[str, str]) -> Planned:
     config = _resolved(complete)
     del config["variants"], config["fallback"]
     config["tokenizer"].pop("events", None)
+    if config["model"].get("init"):
+        inherit(config, chosen)
     required = named or "experiment" in chosen
     note = assign_roles(config, lambda name: dataset_named(name, chosen), target_required=required)
-    return Planned(as_lines(complete), config, Spec.from_config(config), params, note)
+    spec = Spec.from_config(config)
+    if not spec.model.reads_tokens:  # so its jobs for several tokenizers are one job
+        params = {
+            axis: "samples" if axis.startswith("tokenizer") else value for axis, value in params.items()
+        }
+    return Planned(as_lines(complete), config, spec, params, note)
 
 
 def config_text(config: Config) -> str:

@@ -7,6 +7,7 @@ from gazebench.data.dataset import Dataset
 from gazebench.errors import ConfigError, MissingDataset
 
 Config = dict[str, Any]
+CODEBOOK = "codebook_dataset"  # the config's key for a third dataset that `tokenizer.codebook` names
 
 
 def assign_roles(
@@ -51,16 +52,16 @@ def assign_roles(
     ]
     if codebook not in ("source", "pooled", *in_the_job):
         try:
-            config["codebook_dataset"] = dataset_named(codebook)
+            config[CODEBOOK] = dataset_named(codebook)
         except ConfigError as error:
             raise ConfigError(f"tokenizer.codebook is source, pooled or a dataset. {error}") from None
     return note
 
 
-def sources_of(dataset: Config) -> dict[str, Config]:
+def sources_of(dataset: Config, key: str = "dataset") -> dict[str, Config]:
     """By config key: `dataset` alone, or `dataset.NAME` for each of a list."""
-    several = {f"dataset.{name}": source for name, source in dataset.items() if isinstance(source, dict)}
-    return several if several and "reader" not in dataset else {"dataset": dataset}
+    several = {f"{key}.{name}": source for name, source in dataset.items() if isinstance(source, dict)}
+    return several if several and "reader" not in dataset else {key: dataset}
 
 
 def why_missing(target: Config) -> str | None:

@@ -33,23 +33,19 @@ def objectives(command: Command, first: Planned) -> list[Objective]:
         for name, metric in spec.eval.declared().items()
         if metric.better
         and not (metric.per_token and command.varies_tokens)
-        and (metric.role != "target" or "target" in spec.datasets)
+        and (metric.role != "target" or spec.target)
     }
-    answers = [metric for metric in reversed(ranking.values()) if metric.kind == "answer"]
     # The source's first, since tuning on the target would flatter the transfer to it.
-    names = [
-        spec.run.objective or metric.name for metric in sorted(answers, key=lambda m: m.role == "target")
-    ]
-    if (name := spec.run.objective or next(iter(names), "null")) not in ranking:
+    answers = sorted(spec.eval.answers(bool(spec.target)), key=lambda metric: metric.role == "target")
+    names = [spec.run.objective] if spec.run.objective else [m.name for m in answers if m.name in ranking]
+    if (name := next(iter(names), "null")) not in ranking:
         raise ConfigError(
             f"objective={name} cannot rank these trials. It must be a metric of eval={spec.eval.name} with a "
             "better direction, and not per token if the tokenizer varies, for which there is eval=forecast."
             f"{suggest(name, ranking)} Choose from: {', '.join(ranking)}"
         )
     better = ranking[name].better
-    return [
-        Objective(name, better) for name in dict.fromkeys([name, *names]) if ranking[name].better == better
-    ]
+    return [Objective(name, better) for name in names if ranking[name].better == better]
 
 
 def run_search(command: Command, run: SweepRun, candidates: list[Objective]) -> int:

@@ -14,11 +14,11 @@ from gazebench.events import EventInterface, interface_from_config
 from gazebench.models.learner import Learner
 from gazebench.models.trainer_settings import TrainerSettings
 from gazebench.pipeline.job import Job, check_parts, check_weights
+from gazebench.runner.roles import CODEBOOK, sources_of
 from gazebench.settings import Settings, build, locate
 from gazebench.store.cache import Cache
 from gazebench.tokenizers import Tokenizer
 
-DATASET_KEYS = ("dataset", "target", "codebook_dataset")
 KEPT_SAMPLES = 50_000_000
 
 
@@ -34,7 +34,7 @@ class RunSettings(Settings):
     seed: int = Field(ge=0, lt=2**32)
     direction: Literal["forward", "reverse"]
     min_events: int = Field(ge=1)
-    source_weights: str | tuple[float, ...] = "size"
+    source_weights: str | tuple[float, ...]
     variant: str | None
     objective: str | None
     data_root: Path
@@ -48,8 +48,9 @@ class RunSettings(Settings):
 @dataclass(frozen=True)
 class Spec:
     run: RunSettings
-    datasets: dict[str, Dataset]  # by config key
-    names: dict[str, str]  # the key that the user typed for each, which `direction` may have swapped
+    datasets: dict[str, Dataset]  # by the key that the user typed, which `direction` may have swapped
+    sources: list[str]  # keys of `datasets`
+    target: str | None
     tokenizer: Tokenizer
     target_interface: EventInterface
     model: Learner
@@ -61,9 +62,11 @@ class Spec:
     @classmethod
     def from_config(cls, config: dict[str, Any]) -> "Spec":
         rest = dict(config)
-        names = dict(zip(DATASET_KEYS, DATASET_KEYS, strict=True))
-        if config["direction"] == "reverse":
-            names |= {"dataset": "target", "target": "dataset"}
+        source_key, target_key = (
+            ("target", "dataset") if config["direction"] == "reverse" else ("dataset", "target")
+        )
+        sources = sources_of(rest.pop("dataset"), source_key)
+        others = {target_key: rest.pop("target"), CODEBOOK: rest.pop(CODEBOOK, None)}
         model = dict(rest.pop("model"))
         interface = interface_from_config(rest.pop("event_interface"))
         target_interface = interface_from_config(rest.pop("target_event_interface"), "target_event_interface")
@@ -71,10 +74,9 @@ class Spec:
             interface, target_interface = interface.causal(), target_interface.causal()
         evaluation = EvalSettings.from_config(rest.pop("eval"))
         spec = cls(
-            names=names,
-            datasets={
-                key: Dataset.from_config(one, names[key]) for key in names if (one := rest.pop(key, None))
-            },
+            datasets={key: Dataset.from_config(own, key) for key, own in (sources | others).items() if own},
+            sources=list(sources),
+            target=target_key if config["target"] else None,
             tokenizer=Tokenizer.from_config(rest.pop("tokenizer"), interface),
             target_interface=target_interface,
             model=build(locate(model.pop("kind", None), Learner, "model.kind"), model, "model"),
@@ -84,17 +86,18 @@ class Spec:
             report=build(ReportSettings, rest.pop("report"), "report"),
             run=build(RunSettings, rest, ""),
         )
-        if spec.datasets["dataset"].split == "all":
-            raise ConfigError(f"{names['dataset']}.split=all is for a target; the source must be trained on.")
+        for key in sources:
+            if spec.datasets[key].split == "all":
+                raise ConfigError(f"{key}.split=all is for a target; the source must be trained on.")
         if (spec.run.dir is None) == (spec.run.task in ("report", "sync")):
             raise ConfigError("task=report and task=sync need dir=FOLDER, and no other task takes it.")
-        check_weights(spec.run.source_weights, 1)
+        check_weights(spec.run.source_weights, len(sources))
         check_parts(spec.tokenizer, spec.target_interface, spec.model, spec.eval, spec.whole_target)
         return spec
 
     @property
     def whole_target(self) -> bool:
-        return "target" in self.datasets and self.datasets["target"].split == "all"
+        return self.target is not None and self.datasets[self.target].split == "all"
 
     @property
     def cache(self) -> Cache:
@@ -102,19 +105,19 @@ class Spec:
 
     def check_datasets(self) -> None:
         for key, dataset in self.datasets.items():
-            if _identity(dataset) not in _corpora:
-                dataset.check(self.names[key])
+            if repr(dataset) not in _corpora:
+                dataset.check(key)
 
     def load_job(self) -> Job:
         self.check_datasets()
-        corpora = {key: _load(dataset, self.names[key]) for key, dataset in self.datasets.items()}
+        corpora = {key: _load(dataset, key) for key, dataset in self.datasets.items()}
         return Job(
-            source=corpora["dataset"],
+            source=[corpora[key] for key in self.sources],
             tokenizer=self.tokenizer,
-            target=corpora.get("target"),
+            target=corpora[self.target] if self.target else None,
             target_interface=self.target_interface,
             whole_target=self.whole_target,
-            codebook_corpus=corpora.get("codebook_dataset"),
+            codebook_corpus=corpora.get(CODEBOOK),
             model=self.model,
             trainer=self.trainer,
             split=self.split,
@@ -129,12 +132,8 @@ class Spec:
 _corpora: dict[str, Corpus] = {}
 
 
-def _identity(dataset: Dataset) -> str:
-    return repr(dataset)
-
-
 def _load(dataset: Dataset, where: str) -> Corpus:
-    key = _identity(dataset)
+    key = repr(dataset)
     corpus = _corpora[key] = _corpora.pop(key) if key in _corpora else dataset.load(where)
     while (
         len(_corpora) > 2

@@ -128,7 +128,8 @@ class SweepRun:
             (own / FAILURE).unlink(missing_ok=True)
         if self._is_finished(job):
             return True
-        if self.task == "run" and find_result(plan.spec.cache.job_folder(job.key)):
+        cached = find_result(plan.spec.cache.job_folder(job.key))
+        if cached and self.task == "run" and not plan.spec.trainer.must_run:
             execute(plan.config, own)
             (own / PLANNED).unlink(missing_ok=True)
             return True
