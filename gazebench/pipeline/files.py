@@ -11,7 +11,7 @@ from gazebench.data.splits import SIDES
 from gazebench.evaluation import Stream, health
 from gazebench.evaluation.stream_health import token_counts
 from gazebench.models.learner import Model
-from gazebench.models.saved import MODEL_FILE, TOKENIZER_FILE, to_bytes
+from gazebench.models.files import MODEL_FILE, TOKENIZER_FILE, to_bytes
 from gazebench.store.tables import to_csv, to_parquet
 from gazebench.tokenizers import Tokens, saved
 

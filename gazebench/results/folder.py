@@ -12,7 +12,8 @@ from gazebench.evaluation.metric import Metric
 from gazebench.evaluation.scores import Scores
 from gazebench.evaluation.undefined import Undefined
 from gazebench.models.learner import Model
-from gazebench.models.saved import MODEL_FILE, TOKENIZER_FILE, open_model
+from gazebench.models.files import MODEL_FILE, TOKENIZER_FILE
+from gazebench.models.saved import open_model
 from gazebench.results.score_files import DECLARED, SCORES, read_declared, read_scores
 from gazebench.store.bundle import parse_bundle
 from gazebench.store.keys import checksum
