@@ -9,7 +9,7 @@ from gazebench.data.dataset import Dataset
 from gazebench.data.frames import as_recording
 from gazebench.data.recording import Recording
 from gazebench.events import EventInterface, Events, interface_from_config
-from gazebench.settings import preset
+from gazebench.settings import merge, preset
 from gazebench.tokenizers import Tokenizer
 
 
@@ -37,8 +37,8 @@ def make_tokenizer(
     parts: dict[str, str] = {
         part: settings.pop(part) for part in ("feature", "quantizer") if part in settings
     }
-    config = preset("tokenizer", str(name), parts) | settings
-    interface = event_interface or config.get("events", "ivt")
+    config = merge(preset("tokenizer", str(name), parts), settings)
+    interface = event_interface or config.get("events") or "ivt"
     if isinstance(interface, str):
         interface = interface_from_config(preset("event_interface", interface))
     return Tokenizer.from_config(config, interface)

@@ -74,23 +74,38 @@ def take(values: dict[str, Any], cls: type[Settings]) -> dict[str, Any]:
 
 
 def preset(group: str, name: str, parts: Mapping[str, str] | None = None) -> dict[str, Any]:
-    """A YAML file with its `defaults` merged in, for library users who do not load Hydra.
+    """A YAML file with its `defaults` merged in as Hydra would, for library users who do not load it.
 
     `name` is a shipped file's, or a path that ends in `.yaml`. `parts` replaces choices in its defaults.
     """
-    folder = files("gazebench.conf").joinpath(group)
-    known = sorted(file.name.removesuffix(".yaml") for file in folder.iterdir() if file.is_file())
-    if name not in known and not name.endswith(".yaml"):
-        raise ConfigError(f"There is no {group} named {name!r}. Choose from: {', '.join(known)}")
-    own = yaml.safe_load((folder.joinpath(f"{name}.yaml") if name in known else Path(name)).read_bytes())
-    merged: dict[str, Any] = {}
-    for entry in own.pop("defaults", []):
-        if isinstance(entry, dict):
-            ((part, choice),) = entry.items()
-            merged = merge(merged, preset(f"{group}/{part}", (parts or {}).get(part, choice)))
-        elif entry != "_self_":
-            merged = merge(merged, preset(group, entry, parts))
-    return merge(merged, own)
+    unused, folders = dict(parts or {}), [Path(str(files("gazebench.conf"))) / group]
+    if name.endswith(".yaml"):
+        if not Path(name).is_file():
+            raise ConfigError(f"There is no {group} file {name}.")
+        folders, name = [Path(name).parent, *folders], Path(name).stem
+    config = _compose(folders, group, name, unused)
+    if unused:
+        raise ConfigError(f"{group} {name} has no {min(unused)} in its defaults, so none can be swapped.")
+    return config
+
+
+def _compose(folders: list[Path], group: str, name: str, choices: dict[str, str]) -> dict[str, Any]:
+    known = {file.stem: file for folder in reversed(folders) for file in folder.glob("*.yaml")}
+    if name not in known:
+        raise ConfigError(f"There is no {group} named {name!r}. Choose from: {', '.join(sorted(known))}")
+    own = yaml.safe_load(known[name].read_bytes())
+    entries = own.pop("defaults", [])
+    for entry in entries:
+        if isinstance(entry, dict) and (key := next(iter(entry))).startswith("override "):
+            choices.setdefault(key.removeprefix("override "), entry[key])
+    config: dict[str, Any] = {}
+    for entry in entries if "_self_" in entries else [*entries, "_self_"]:
+        if isinstance(entry, str):
+            config = merge(config, own if entry == "_self_" else _compose(folders, group, entry, choices))
+        elif not (part := next(iter(entry))).startswith("override "):
+            choice, inside = choices.pop(part, entry[part]), [folder / part for folder in folders]
+            config = merge(config, _compose(inside, f"{group}/{part}", choice, {}))
+    return config
 
 
 def merge(first: dict[str, Any], second: dict[str, Any]) -> dict[str, Any]:

@@ -1,13 +1,11 @@
 # The step since the last 30 ms tick, known at once, and now and then where gaze is against its recent mean.
 defaults:
   - feature: previous_event
-  - quantizer: log_polar
+  - quantizer: tick_log_polar
   - _self_
 name: recommended
-events: tick  # unless event_interface= is given
+events: tick  # unless event_interface= is given; it then refuses any others
 event_type: false
-rings: 6
-radius_deg: 12
 state:
   feature: gazebench.tokenizers.features.FromMean
   mean_window_ms: 10000

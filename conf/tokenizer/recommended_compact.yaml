@@ -1,15 +1,11 @@
 # The same idea at the bit rate of ang_delta: a token only when gaze has moved.
 defaults:
   - feature: previous_event
-  - quantizer: log_polar
+  - quantizer: moved_log_polar
   - _self_
 name: recommended_compact
-events: moved  # unless event_interface= is given
+events: moved  # unless event_interface= is given; it then refuses any others
 event_type: false
-rings: 3
-sectors: 4
-inner_deg: 2.7
-radius_deg: 20
 state:
   feature: gazebench.tokenizers.features.FromMean
   mean_window_ms: 10000

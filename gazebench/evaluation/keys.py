@@ -9,7 +9,6 @@ from gazebench.models.learner import Learner, Model
 from gazebench.settings import Settings, describe, import_path
 from gazebench.store.keys import digest, source_digest
 from gazebench.tokenizers import Tokenizer
-from gazebench.tokenizers.saved import to_json
 
 _fingerprints: WeakKeyDictionary[Recording, str] = WeakKeyDictionary()
 
@@ -27,8 +26,8 @@ def part_key(part: Settings) -> list[Any]:
 
 
 def tokenizer_key(tokenizer: Tokenizer) -> str:
-    parts = [part for channel in tokenizer.channels for part in (channel.feature, channel.quantizer)]
-    return digest(to_json(tokenizer), source_digest(*map(type, [tokenizer, tokenizer.interface, *parts])))
+    parts = [part for channel in tokenizer.channels for part in (channel, channel.feature, channel.quantizer)]
+    return digest(tokenizer.to_json(), source_digest(*map(type, [tokenizer, tokenizer.interface, *parts])))
 
 
 def learner_key(learner: Learner) -> list[Any]:

@@ -7,37 +7,61 @@ from gazebench.data.recording import FIXATION, SLACK_MS, Recording, Trace
 from gazebench.events.core import EventInterface, Events, events_from_runs, run_starts
 
 
-class FrameSpan(EventInterface):
+class Clocked(EventInterface):
+    """Events whose first samples are the first after a tick."""
+
+    def detect(self, recording: Recording) -> Events:
+        return self.detect_in(recording, recording.trace())
+
+    def detect_in(self, recording: Recording, trace: Trace) -> Events:
+        raise NotImplementedError
+
+    def tick_of(self, time_ms: np.ndarray) -> np.ndarray:
+        raise NotImplementedError
+
+
+class FrameSpan(Clocked):
     """One fixation-typed event per video frame; each segment is a sequence."""
 
     fps: float = Field(24, gt=0, le=2000)  # for recordings without frame numbers
 
-    def detect(self, recording: Recording) -> Events:
-        trace = recording.trace()
-        frame = (
-            ticks(trace.time_ms, 1000 / self.fps) if recording.frame is None else recording.frame[trace.row]
-        )
+    def detect_in(self, recording: Recording, trace: Trace) -> Events:
+        frame = self.tick_of(trace.time_ms) if recording.frame is None else recording.frame[trace.row]
         starts = run_starts(trace, frame)
         kind = np.full(len(starts), FIXATION)
         return events_from_runs(recording, trace, starts, kind, sequence_per_segment=True, interface=self)
 
+    def tick_of(self, time_ms: np.ndarray) -> np.ndarray:
+        return ticks(time_ms, 1000 / self.fps)
 
-class Tick(EventInterface):
+
+class Tick(Clocked):
     """One fixation-typed event at the first valid sample after each tick, known without delay."""
 
     period_ms: float = Field(30, gt=0)
 
-    def detect(self, recording: Recording) -> Events:
-        trace = recording.trace()
+    def detect_in(self, recording: Recording, trace: Trace) -> Events:
         chosen = self._choose(trace)
-        kept = Trace(*(values[chosen] for values in trace))
-        kind = np.full(len(chosen), FIXATION)
-        return events_from_runs(
-            recording, kept, np.arange(len(chosen)), kind, known_at_ms=kept.time_ms, interface=self
+        time_ms = trace.time_ms[chosen]
+        return Events(
+            recording=recording,
+            kind=np.full(len(chosen), FIXATION, np.int8),
+            start_ms=time_ms,
+            end_ms=time_ms,
+            time_ms=time_ms,
+            yaw_deg=trace.yaw_deg[chosen],
+            pitch_deg=trace.pitch_deg[chosen],
+            known_at_ms=time_ms,
+            segment=trace.segment[chosen].astype(np.int32),
+            sequence=np.zeros(len(chosen), np.int32),
+            interface=self,
         )
 
+    def tick_of(self, time_ms: np.ndarray) -> np.ndarray:
+        return ticks(time_ms, self.period_ms)
+
     def _choose(self, trace: Trace) -> np.ndarray:
-        return run_starts(trace, ticks(trace.time_ms, self.period_ms))
+        return run_starts(trace, self.tick_of(trace.time_ms))
 
 
 class Moved(Tick):

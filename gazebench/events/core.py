@@ -2,12 +2,24 @@
 
 import re
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
 from gazebench.data.recording import Recording, Trace
 from gazebench.settings import Settings
+
+PER_EVENT = (
+    "kind",
+    "start_ms",
+    "end_ms",
+    "time_ms",
+    "yaw_deg",
+    "pitch_deg",
+    "known_at_ms",
+    "segment",
+    "sequence",
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,6 +43,17 @@ class Events:
 
     def __len__(self) -> int:
         return len(self.kind)
+
+    def rows(self, rows: slice) -> "Events":
+        return self._with({name: getattr(self, name)[rows] for name in PER_EVENT})
+
+    def followed_by(self, later: "Events") -> "Events":
+        return self._with(
+            {name: np.concatenate([getattr(self, name), getattr(later, name)]) for name in PER_EVENT}
+        )
+
+    def _with(self, columns: dict[str, Any]) -> "Events":
+        return Events(**vars(self) | columns)
 
     @property
     def position_deg(self) -> np.ndarray:
@@ -78,7 +101,8 @@ def run_ends(trace: Trace, starts: np.ndarray) -> np.ndarray:
 def segment_bounds(trace: Trace) -> tuple[np.ndarray, np.ndarray]:
     """For each sample, the first and the last of its segment."""
     starts = run_starts(trace, trace.segment)
-    return starts[trace.segment], run_ends(trace, starts)[trace.segment]
+    number = trace.segment - trace.segment[:1]
+    return starts[number], run_ends(trace, starts)[number]
 
 
 def seen_at_ms(recording: Recording, trace: Trace, needed: np.ndarray, segment: np.ndarray) -> np.ndarray:

@@ -1,6 +1,7 @@
 """Velocity-threshold identification (I-VT)."""
 
-from typing import Literal, Self
+from dataclasses import replace
+from typing import Literal, NamedTuple, Self
 
 import numpy as np
 from pydantic import Field
@@ -17,6 +18,14 @@ from gazebench.events.core import (
 )
 from gazebench.events.threshold import RunningThreshold, whole_threshold
 from gazebench.events.velocity import smooth_velocity, step_speed
+
+
+class Speeds(NamedTuple):
+    """One value for each sample of a trace."""
+
+    deg_s: np.ndarray
+    heading_deg: np.ndarray
+    threshold_deg_s: np.ndarray
 
 
 class IVT(EventInterface):
@@ -44,45 +53,54 @@ class IVT(EventInterface):
 
     def detect(self, recording: Recording) -> Events:
         trace = recording.trace()
-        if 0 < recording.interval_ms < self.high_rate_below_ms - SLACK_MS:
-            side = max(1, round(self.smoothing_ms / 2 / recording.interval_ms))
-            speed, heading_deg = smooth_velocity(trace, side)
-            thresholds, last_threshold = self._thresholds(speed)
-            starts, kind, needed = self._high_rate_runs(trace, speed, heading_deg, thresholds, side)
+        speed, heading_deg = self.velocity(trace, recording.interval_ms)
+        if running := self.running_threshold():
+            threshold, last_threshold = running.push(speed), running.value_deg_s
         else:
-            speed = step_speed(trace)
-            thresholds, last_threshold = self._thresholds(speed)
-            fast = speed > thresholds
+            last_threshold = self.threshold_deg_s or whole_threshold(
+                speed, self.mad_factor, self.min_threshold_deg_s
+            )
+            threshold = np.full(len(speed), last_threshold)
+        events = self.detect_in(recording, trace, Speeds(speed, heading_deg, threshold))
+        known_at_ms = events.known_at_ms
+        if self._looks_ahead:
+            known_at_ms = np.maximum(known_at_ms, trace.time_ms[-1:] + recording.gap_ms)
+        return replace(events, known_at_ms=known_at_ms, threshold_deg_s=last_threshold)
+
+    def is_high_rate(self, interval_ms: float) -> bool:
+        return 0 < interval_ms < self.high_rate_below_ms - SLACK_MS
+
+    def side(self, interval_ms: float) -> int:
+        """A sample's speed rests on this many samples before it, and as many from it on."""
+        return max(1, round(self.smoothing_ms / 2 / interval_ms)) if self.is_high_rate(interval_ms) else 1
+
+    def velocity(self, trace: Trace, interval_ms: float) -> tuple[np.ndarray, np.ndarray]:
+        """Each sample's speed, and its heading, which only the high-rate rules need."""
+        if self.is_high_rate(interval_ms):
+            return smooth_velocity(trace, self.side(interval_ms))
+        return step_speed(trace), np.zeros(len(trace.time_ms))
+
+    def running_threshold(self) -> RunningThreshold | None:
+        """A new one, if the threshold adapts to the past."""
+        if self.threshold_deg_s is None and self.adapt_to == "past":
+            return RunningThreshold(self.mad_factor, self.min_threshold_deg_s)
+        return None
+
+    def detect_in(self, recording: Recording, trace: Trace, speeds: Speeds) -> Events:
+        if self.is_high_rate(recording.interval_ms):
+            starts, kind, needed = self._high_rate_runs(trace, speeds, self.side(recording.interval_ms))
+        else:
+            fast = speeds.deg_s > speeds.threshold_deg_s
             starts = run_starts(trace, fast)
             kind, needed = np.where(fast[starts], SACCADE, FIXATION), run_ends(trace, starts) + 1
         known_at_ms = seen_at_ms(recording, trace, needed, trace.segment[starts])
-        if self._looks_ahead:
-            known_at_ms = np.maximum(known_at_ms, trace.time_ms[-1:] + recording.gap_ms)
-        return events_from_runs(
-            recording,
-            trace,
-            starts,
-            kind,
-            known_at_ms=known_at_ms,
-            threshold_deg_s=last_threshold,
-            interface=self,
-        )
-
-    def _thresholds(self, speed_deg_s: np.ndarray) -> tuple[np.ndarray, float]:
-        """The threshold for each speed, and the one that holds at the end."""
-        if self.threshold_deg_s is None and self.adapt_to == "past":
-            running = RunningThreshold(self.mad_factor, self.min_threshold_deg_s)
-            return running.push(speed_deg_s), running.value_deg_s
-        fixed = self.threshold_deg_s or whole_threshold(
-            speed_deg_s, self.mad_factor, self.min_threshold_deg_s
-        )
-        return np.full(len(speed_deg_s), fixed), fixed
+        return events_from_runs(recording, trace, starts, kind, known_at_ms=known_at_ms, interface=self)
 
     def _high_rate_runs(
-        self, trace: Trace, speed: np.ndarray, heading_deg: np.ndarray, threshold: np.ndarray, side: int
+        self, trace: Trace, speeds: Speeds, side: int
     ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """The first sample of each run, its kind, and the last sample that is needed to know it."""
-        saccade, confirmed = self._saccades(trace, speed, heading_deg, threshold)
+        saccade, confirmed = self.saccades(trace, speeds)
         starts = run_starts(trace, saccade)
         ends = run_ends(trace, starts)
         kind = np.where(saccade[starts], SACCADE, FIXATION)
@@ -103,10 +121,9 @@ class IVT(EventInterface):
 
         return starts, kind, needed
 
-    def _saccades(
-        self, trace: Trace, speed_deg_s: np.ndarray, heading_deg: np.ndarray, threshold_deg_s: np.ndarray
-    ) -> tuple[np.ndarray, np.ndarray]:
+    def saccades(self, trace: Trace, speeds: Speeds) -> tuple[np.ndarray, np.ndarray]:
         """A mask of saccade samples, and the samples by which a run has been long and fast enough for one."""
+        speed_deg_s, heading_deg, threshold_deg_s = speeds
         fast = speed_deg_s > threshold_deg_s
         # The eye wobbles as it lands, often without slowing to the threshold, but it does change direction.
         turned = np.abs((np.diff(heading_deg) + 180) % 360 - 180) > self.max_turn_deg

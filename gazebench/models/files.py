@@ -8,7 +8,6 @@ from gazebench.settings import Settings, describe
 from gazebench.store.bundle import Bundle
 from gazebench.store.owned import owned_files, write_owned
 from gazebench.tokenizers import Tokenizer
-from gazebench.tokenizers.saved import to_json
 
 MODEL_FILE, TOKENIZER_FILE = "model.safetensors", "tokenizer.json"
 OWNER = "model"
@@ -21,7 +20,7 @@ def to_bytes(learner: Settings, saved: Bundle) -> bytes:
 
 
 def write_model(folder: Path, learner: Settings, tokenizer: Tokenizer, saved: Bundle) -> None:
-    files = {TOKENIZER_FILE: json.dumps(to_json(tokenizer)).encode(), MODEL_FILE: to_bytes(learner, saved)}
+    files = {TOKENIZER_FILE: json.dumps(tokenizer.to_json()).encode(), MODEL_FILE: to_bytes(learner, saved)}
     for name in files:
         if (folder / name).exists() and name not in owned_files(folder, OWNER):
             raise StoreError(

@@ -10,8 +10,8 @@ from gazebench.data.recording import EVENT_NAMES
 from gazebench.data.splits import SIDES
 from gazebench.evaluation import Stream, health
 from gazebench.evaluation.stream_health import token_counts
-from gazebench.models.learner import Model
 from gazebench.models.files import MODEL_FILE, TOKENIZER_FILE, to_bytes
+from gazebench.models.learner import Model
 from gazebench.store.tables import to_csv, to_parquet
 from gazebench.tokenizers import Tokens, saved
 

@@ -16,7 +16,6 @@ from gazebench.store.bundle import Bundle
 from gazebench.store.cache import Cache
 from gazebench.store.keys import digest
 from gazebench.tokenizers import Tokenizer
-from gazebench.tokenizers.saved import from_json, to_json
 
 
 def make_splits(job: Job) -> list[Split]:
@@ -135,6 +134,6 @@ def _fit(job: Job, training: list[Events], cache: Cache) -> Tokenizer:
     # The events too, since a pooled codebook may see those of two interfaces.
     key = digest(tokenizer_key(job.tokenizer), recordings, *(events.time_ms for events in training), job.seed)
     saved = cache.get_or_make(
-        "tokenizers", key, lambda: Bundle({}, to_json(job.tokenizer.fit(training, job.seed)))
+        "tokenizers", key, lambda: Bundle({}, job.tokenizer.fit(training, job.seed).to_json())
     )
-    return from_json(saved.facts)
+    return Tokenizer.from_json(saved.facts)

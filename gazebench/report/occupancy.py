@@ -10,11 +10,11 @@ from matplotlib.figure import Figure
 
 from gazebench.report.drawing import COLOURS, panels, wrapped
 from gazebench.results.folder import Result
+from gazebench.tokenizers import Tokenizer
 from gazebench.tokenizers.channel import Channel
 from gazebench.tokenizers.features import Motion
 from gazebench.tokenizers.fitted import KMeans
 from gazebench.tokenizers.quantizers import Grid, Polar
-from gazebench.tokenizers.saved import from_json
 
 PIXELS, PIXELS_OF_LARGE, LARGE_VOCABULARY = 288, 96, 4096
 KNEE_DEG = 0.3  # an uneven quantizer's axes are linear up to here, and logarithmic beyond
@@ -44,7 +44,7 @@ def occupancy_panels(result: Result, role: str, title: str) -> Iterator[Panel]:
     if not counts.any():
         return
     try:
-        channels = from_json(result.json("tokenizer.json")).channels
+        channels = Tokenizer.from_json(result.json("tokenizer.json")).channels
         rasters = [_raster(channel) for channel in channels]
     except Exception:  # a user's class, which may not be imported here, or may refuse made-up values
         yield Panel(title, counts)

@@ -18,7 +18,7 @@ from gazebench.results.score_files import DECLARED, SCORES, read_declared, read_
 from gazebench.store.bundle import parse_bundle
 from gazebench.store.keys import checksum
 from gazebench.store.owned import require_free, set_aside, write_owned
-from gazebench.tokenizers.saved import from_json as tokenizer_from_json
+from gazebench.tokenizers import Tokenizer
 
 FORMAT_VERSION = 2
 MANIFEST, METRICS, CONFIG = "result.json", "metrics.json", "config.yaml"
@@ -72,7 +72,7 @@ class Result:
         import gazebench.models.settings  # noqa: F401  (a model opens only as a learner that is imported)
 
         return open_model(
-            parse_bundle(self.files[MODEL_FILE]), tokenizer_from_json(self.json(TOKENIZER_FILE))
+            parse_bundle(self.files[MODEL_FILE]), Tokenizer.from_json(self.json(TOKENIZER_FILE))
         )
 
     def json(self, name: str) -> Any:

@@ -38,7 +38,6 @@ def plan(chosen: Chosen, params: dict[str, str]) -> Planned:
     complete = completed(chosen)
     config = _resolved(complete)
     del config["variants"], config["fallback"]
-    config["tokenizer"].pop("events", None)
     if config["model"].get("init"):
         inherit(config, chosen)
     required = named or "experiment" in chosen

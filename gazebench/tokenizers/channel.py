@@ -1,23 +1,20 @@
 """One feature, one quantizer and optionally the event type: at most one token for each event."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from enum import IntEnum
-from typing import Any, NamedTuple, Self
+from typing import NamedTuple, Self
 
 import numpy as np
 from pydantic import Field
 
 from gazebench.data.recording import EVENT_NAMES
-from gazebench.errors import ConfigError, DataError
+from gazebench.errors import DataError
 from gazebench.events import Events
 from gazebench.events.clocked import ticks
-from gazebench.settings import Settings, build, locate, take
-from gazebench.tokenizers.features import Feature, Motion, Nothing
+from gazebench.settings import Settings
+from gazebench.tokenizers.features import Feature, Motion
 from gazebench.tokenizers.fitted import Fitted, Standardised
-from gazebench.tokenizers.quantizers import Bounded, Grid, OneBin, Quantizer
-
-# The paper's 24 x 18 cells are 5 degrees wide. Bins that are finer near zero keep to the feature's span.
-MOTION_GRID_RANGE_DEG = (60, 45)
+from gazebench.tokenizers.quantizers import Bounded, Quantizer
 
 
 class Status(IntEnum):
@@ -38,38 +35,34 @@ class Encoded(NamedTuple):
 
 
 class Channel(Settings):
-    """Ids run through the bins, the zero token and the outside token, then again for saccades."""
+    """Ids run through the bins, the zero token and the outside token, then again for saccades.
+
+    A config may name a subclass as `channel`, for tokens that are not a feature and a quantizer.
+    """
 
     feature: Feature
     quantizer: Quantizer
     event_type: bool = False
     every_ms: float | None = Field(None, gt=0)  # emit only at the first event of each such period
 
-    @classmethod
-    def from_config(cls, config: Mapping[str, Any], where: str) -> Self:
-        """From one flat map: import paths for `feature` and `quantizer`, and the settings of both."""
-        rest = dict(config)
-        own = take(rest, cls)
-        feature = locate(own.get("feature"), Feature, f"{where}.feature")
-        quantizer = locate(own.get("quantizer"), Quantizer, f"{where}.quantizer")
-        for name, span in _default_ranges(feature, quantizer).items():
-            if name in quantizer.model_fields and rest.get(name) is None:
-                rest[name] = span
-        own["feature"] = build(feature, take(rest, feature), where)
-        own["quantizer"] = build(quantizer, rest, where)
-        channel = build(cls, own, where)
-        if channel.continuous and (channel.event_type or channel.has_zero):
-            raise ConfigError(
-                f"{where}: continuous values have no index for an event type or a zero token to join. "
-                f"Set {where}.event_type=false, and {where}.zero_token=false for a motion feature."
-            )
-        if feature is Nothing and quantizer is not OneBin:
-            raise ConfigError(f"{where}: there is no feature to quantize. Choose one with tokenizer/feature=")
-        return channel
-
     @property
     def continuous(self) -> bool:
         return type(self.quantizer) is Standardised
+
+    @property
+    def learns(self) -> bool:
+        return isinstance(self.quantizer, Fitted)
+
+    @property
+    def memory_ms(self) -> float | None:
+        """See `Feature.memory_ms`. It is not inherited by a feature that has its own `measure`."""
+        owner = next(cls for cls in type(self.feature).__mro__ if {"measure", "memory_ms"} & set(vars(cls)))
+        return self.feature.memory_ms if "memory_ms" in vars(owner) else None
+
+    @property
+    def reads_samples(self) -> bool:
+        """See `Feature.reads_samples`. A subclass's `encode` may read anything."""
+        return type(self) is not Channel or self.feature.reads_samples
 
     @property
     def has_zero(self) -> bool:
@@ -104,7 +97,8 @@ class Channel(Settings):
         quantized = self._is_quantized(status)
         emitted = quantized | self.has_zero
         if self.every_ms:
-            emitted &= np.diff(ticks(events.time_ms, self.every_ms), prepend=-1) > 0
+            period = ticks(events.time_ms, self.every_ms)
+            emitted[1:] &= period[1:] > period[:-1]
         if self.continuous:
             assert isinstance(self.quantizer, Standardised)
             values = self.quantizer.standardise(feature_deg).astype(np.float32)
@@ -137,7 +131,20 @@ class Channel(Settings):
         return status < (Status.NO_MOTION if self.has_zero else Status.NO_TARGET)
 
 
-def _default_ranges(feature: type[Feature], quantizer: type[Quantizer]) -> dict[str, Any]:
-    if quantizer is Grid and issubclass(feature, Motion) and feature.span_deg == Motion.span_deg:
-        return {"range_deg": MOTION_GRID_RANGE_DEG}
-    return {"range_deg": feature.span_deg, "radius_deg": max(feature.span_deg)}
+def encode_in_turn(channels: Sequence[Channel], events: Events) -> Encoded:
+    """One row for each event and channel, with a separate range of ids for each channel."""
+    parts, first_id = [], 0
+    for channel in channels:
+        part = channel.encode(events)
+        parts.append(part._replace(values=part.values + first_id))
+        first_id += 0 if channel.continuous else channel.size
+    slots = parts[0] if len(parts) == 1 else Encoded(*map(_interleave, zip(*parts, strict=True)))
+    # A token waits for all before it, also for those that turn out not to be emitted.
+    return slots._replace(known_at_ms=np.maximum.accumulate(slots.known_at_ms))
+
+
+def _interleave(columns: Sequence[np.ndarray]) -> np.ndarray:
+    rows = np.empty((len(columns) * len(columns[0]), *columns[0].shape[1:]), columns[0].dtype)
+    for turn, column in enumerate(columns):
+        rows[turn :: len(columns)] = column
+    return rows

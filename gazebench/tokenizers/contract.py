@@ -7,8 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from gazebench.data.recording import Recording, make_recording
-from gazebench.errors import GazebenchError
-from gazebench.tokenizers.saved import from_json, to_json
+from gazebench.errors import ConfigError, GazebenchError
 from gazebench.tokenizers.tokenizer import Tokenizer
 from gazebench.tokenizers.tokens import Tokens
 
@@ -24,10 +23,10 @@ def check_tokenizer(tokenizer: Tokenizer, seeds: Iterable[int] = range(8)) -> No
     """Raise `ContractError`, naming the rule and the seed, unless all rules hold on generated recordings."""
     training = [_recording(np.random.default_rng(seed), 30, 4000) for seed in range(2)]
     fitted = tokenizer.fit(training)
-    saved = json.dumps(to_json(fitted))
-    if saved != json.dumps(to_json(tokenizer.fit(training))):
+    saved = json.dumps(fitted.to_json())
+    if saved != json.dumps(tokenizer.fit(training).to_json()):
         raise ContractError(f"{tokenizer.name}: fitting twice with one seed must give one tokenizer")
-    reopened = from_json(json.loads(saved))
+    reopened = Tokenizer.from_json(json.loads(saved))
     for seed in seeds:
         rng = np.random.default_rng([seed, 1])
         recording = _recording(rng, RATES_HZ[seed % len(RATES_HZ)], 500)
@@ -43,7 +42,10 @@ def check_tokenizer(tokenizer: Tokenizer, seeds: Iterable[int] = range(8)) -> No
             "a saved tokenizer must give the same tokens": _same(
                 reopened.encode(recording).causal().values, tokens.values
             ),
-            "encoding must not change what was fitted": json.dumps(to_json(fitted)) == saved,
+            "live() must give the same tokens; check memory_ms and reads_samples": _same_live(
+                fitted, tokens, rng
+            ),
+            "encoding must not change what was fitted": json.dumps(fitted.to_json()) == saved,
         }
         for rule, holds in rules.items():
             if not holds:
@@ -120,3 +122,14 @@ def _ignores_offset(tokenizer: Tokenizer, tokens: Tokens) -> bool:
         for index, channel in enumerate(tokenizer.channels)
         if channel.feature.ignores_offset
     )
+
+
+def _same_live(tokenizer: Tokenizer, tokens: Tokens, rng: np.random.Generator) -> bool:
+    recording = tokens.events.recording
+    try:
+        live = tokenizer.live(recording.interval_ms)
+    except ConfigError:  # a tokenizer may refuse to run live
+        return True
+    samples = np.stack([recording.time_ms, recording.yaw_deg, recording.pitch_deg])
+    chunks = np.split(samples, np.sort(rng.choice(len(recording.time_ms), CUTS)), axis=1)
+    return _same(np.concatenate([*(live.push(*chunk) for chunk in chunks), live.finish()]), tokens.values)

@@ -25,15 +25,28 @@ class Feature(Settings):
     def measure(self, events: Events) -> Measured:
         raise NotImplementedError
 
+    @property
+    def memory_ms(self) -> float | None:
+        """For live use: how far back an event's value looks, if beyond the event before. None is unknown."""
+        return None
+
+    @property
+    def reads_samples(self) -> bool:
+        """For live use: whether `measure` reads the gaze in `events.recording`, which must then be kept."""
+        return False
+
 
 class Nothing(Feature):
     ignores_offset = True
+    memory_ms: ClassVar[float] = 0
 
     def measure(self, events: Events) -> Measured:
         return Measured(np.zeros((len(events), 2)), events.known_at_ms)
 
 
 class Position(Feature):
+    memory_ms: ClassVar[float] = 0
+
     def measure(self, events: Events) -> Measured:
         return Measured((events.position_deg + 180) % 360 - 180, events.known_at_ms)
 
@@ -53,6 +66,11 @@ class Stride(Motion):
     delta_stride_ms: float = Field(80, gt=0)
     stride_tolerance_ms: float | None = Field(None, ge=0)  # None is unlimited within a segment
     interpolate: Literal["events", "samples"] = "events"
+    memory_ms: ClassVar[float] = 0
+
+    @property
+    def reads_samples(self) -> bool:
+        return self.interpolate == "samples"
 
     def measure(self, events: Events) -> Measured:
         if self.interpolate == "events":
@@ -70,7 +88,8 @@ class Stride(Motion):
         weight = ((when - time[before]) / (time[after] - time[before]))[:, None]
         target = position[before] + weight * (position[after] - position[before])
         if self.stride_tolerance_ms is not None:
-            target[np.maximum(when - time[before], time[after] - when) > self.stride_tolerance_ms] = np.nan
+            apart_ms = np.maximum(when - time[before], time[after] - when)
+            target[apart_ms > self.stride_tolerance_ms + SLACK_MS] = np.nan
         values = np.full((len(events), 2), np.nan)
         values[rows] = target - events.position_deg[rows]
         settled = _segment_over_ms(events)
@@ -82,6 +101,7 @@ class NextEvent(Motion):
     """The displacement to the next event."""
 
     zero_token: bool = False
+    memory_ms: ClassVar[float] = 0
 
     def measure(self, events: Events) -> Measured:
         return Measured(events.step_deg(), _next_event_known_ms(events))
@@ -89,6 +109,8 @@ class NextEvent(Motion):
 
 class PreviousEvent(Motion):
     """The displacement from the previous event, which needs no wait for later ones."""
+
+    memory_ms: ClassVar[float] = 0
 
     def measure(self, events: Events) -> Measured:
         return Measured(np.roll(events.step_deg(), 1, axis=0), events.known_at_ms)
@@ -98,6 +120,7 @@ class Rotation(Motion):
     """The shortest rotation to the next event's ray: its angle, in the direction its axis turns the eye."""
 
     ignores_offset = False
+    memory_ms: ClassVar[float] = 0
 
     def measure(self, events: Events) -> Measured:
         rays = angles_to_ray(events.yaw_deg, events.pitch_deg)
@@ -132,6 +155,10 @@ class FromMean(Motion):
     """The position minus its mean over the last `mean_window_ms` of the segment. Gaze tends to go back."""
 
     mean_window_ms: float = Field(10_000, gt=0)
+
+    @property
+    def memory_ms(self) -> float:
+        return self.mean_window_ms
 
     def measure(self, events: Events) -> Measured:
         here = np.arange(len(events))

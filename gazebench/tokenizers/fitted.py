@@ -6,7 +6,7 @@ import numpy as np
 from pydantic import Field, PositiveFloat, model_validator
 
 from gazebench.errors import DataError
-from gazebench.tokenizers.quantizers import Cells, Quantizer, cell_pairs
+from gazebench.tokenizers.quantizers import SLACK, Cells, Quantizer, cell_pairs
 
 MAX_KMEANS_POINTS = 200_000
 DISTANCES_AT_ONCE = 2**18
@@ -105,9 +105,8 @@ class Quantile(Fitted):
         return self.model_copy(update={"quantiles_deg": quantiles})
 
     def encode(self, values_deg: np.ndarray) -> np.ndarray:
-        # The slack keeps the training value that is an edge in one bin, however it was rounded.
         column, row = (
-            np.searchsorted(quantiles[1::2], axis + 1e-9)
+            np.searchsorted(quantiles[1::2], axis + SLACK)
             for axis, quantiles in zip(values_deg.T, self.quantiles_deg, strict=True)
         )
         return row * self.grid[0] + column

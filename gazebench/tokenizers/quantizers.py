@@ -7,6 +7,7 @@ from pydantic import Field, PositiveFloat, PositiveInt, model_validator
 
 from gazebench.settings import Settings
 
+SLACK = 1e-9  # keeps a value on an edge in one bin, however it was rounded
 Cells = Annotated[tuple[PositiveInt, PositiveInt], Field(description="columns and rows")]
 
 
@@ -69,7 +70,7 @@ class Grid(Bounded):
         return self._expand(cell_pairs(columns, rows)) * self.range_deg
 
     def outside(self, values_deg: np.ndarray) -> np.ndarray:
-        return np.any(np.abs(values_deg) > self.range_deg, axis=1)
+        return np.any(np.abs(values_deg) - SLACK > self.range_deg, axis=1)
 
     def _compress(self, unit: np.ndarray) -> np.ndarray:
         return unit
@@ -109,7 +110,7 @@ class Polar(Bounded):
     def encode(self, values_deg: np.ndarray) -> np.ndarray:
         right, up = values_deg.T
         ring = floor_into(self._to_unit(np.hypot(right, up)) * self.rings, self.rings)
-        sector = np.floor(np.arctan2(up, right) / (2 * np.pi) * self._sectors + 0.5).astype(int)
+        sector = np.floor(np.arctan2(up, right) / (2 * np.pi) * self._sectors + 0.5 + SLACK).astype(int)
         return ring * self._sectors + sector % self._sectors
 
     def centres_deg(self) -> np.ndarray:
@@ -120,7 +121,7 @@ class Polar(Bounded):
         return np.stack([radius * np.cos(heading), radius * np.sin(heading)], axis=1)
 
     def outside(self, values_deg: np.ndarray) -> np.ndarray:
-        return np.hypot(*values_deg.T) > self.radius_deg
+        return np.hypot(*values_deg.T) - SLACK > self.radius_deg
 
     def _to_unit(self, amplitude_deg: np.ndarray) -> np.ndarray:
         return amplitude_deg / self.radius_deg
@@ -152,8 +153,8 @@ class LogPolar(Polar):
 
 
 def floor_into(position: np.ndarray, bins: np.ndarray | int) -> np.ndarray:
-    """Bin numbers, clipped. The slack keeps a value on an edge in one bin however it was rounded."""
-    return np.clip(np.floor(position + 1e-9), 0, bins - 1).astype(int)
+    """Bin numbers, clipped."""
+    return np.clip(np.floor(position + SLACK), 0, bins - 1).astype(int)
 
 
 def cell_pairs(columns: np.ndarray, rows: np.ndarray) -> np.ndarray:

@@ -1,5 +1,6 @@
 """Events to tokens, and tokens back to degrees."""
 
+import json
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -9,14 +10,28 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from gazebench.atomic import write_text
 from gazebench.data.frames import as_recording
-from gazebench.errors import ConfigError
+from gazebench.errors import ConfigError, StoreError
 from gazebench.events import IVT, EventInterface, Events, Tick
-from gazebench.tokenizers.channel import Channel
-from gazebench.tokenizers.fitted import Fitted, Standardised
+from gazebench.settings import Settings, build, describe, take
+from gazebench.tokenizers.channel import Channel, encode_in_turn
+from gazebench.tokenizers.config import channel_from_config
+from gazebench.tokenizers.fitted import Standardised
+from gazebench.tokenizers.live import LiveTokenizer
+from gazebench.tokenizers.saved import channel_from_json, channel_to_json, part_from_json
 from gazebench.tokenizers.tokens import Tokens
 
 MAX_VOCABULARY = 65_536
+FORMAT, FORMAT_VERSION = "gazebench.tokenizer", 2
+
+
+class TokenizerSettings(Settings):
+    """What a tokenizer's config holds beside its main channel's settings."""
+
+    name: str = "custom"
+    events: str | None = None  # the interface that it brings, which the caller makes
+    state: dict[str, Any] | None = None  # the settings of a channel to go first
 
 
 @dataclass(frozen=True)
@@ -27,7 +42,7 @@ class Tokenizer:
     channels: tuple[Channel, ...]
     interface: EventInterface  # finds the events of a recording that is passed in their place
     fitted: bool = False
-    own_interface: bool = False  # its bins were chosen for these events, so it refuses others
+    own_events: bool = False  # its bins were chosen for these events, so it refuses others
 
     def __post_init__(self) -> None:
         if len(self.channels) > 1 and any(channel.continuous for channel in self.channels):
@@ -40,13 +55,12 @@ class Tokenizer:
 
     @classmethod
     def from_config(cls, config: Mapping[str, Any], interface: EventInterface | None = None) -> "Tokenizer":
-        """From `name`, one channel's flat settings, and optionally under `state` a channel to go first."""
+        """From one flat map: `TokenizerSettings`, and the settings of the main channel."""
         main = dict(config)
-        name, state = str(main.pop("name", "custom")), main.pop("state", None)
-        own_interface = bool(main.pop("events", None))  # which the caller has made, unless told otherwise
-        channels = [Channel.from_config(state, "tokenizer.state")] if state else []
-        channels.append(Channel.from_config(main, "tokenizer"))
-        return cls(name, tuple(channels), interface or IVT(), own_interface=own_interface)
+        own = build(TokenizerSettings, take(main, TokenizerSettings), "tokenizer")
+        channels = [channel_from_config(own.state, "tokenizer.state")] if own.state else []
+        channels.append(channel_from_config(main, "tokenizer"))
+        return cls(own.name, tuple(channels), interface or IVT(), own_events=bool(own.events))
 
     @property
     def continuous(self) -> bool:
@@ -55,7 +69,7 @@ class Tokenizer:
     @property
     def learns(self) -> bool:
         """Whether it must be fitted before use."""
-        return any(isinstance(channel.quantizer, Fitted) for channel in self.channels)
+        return any(channel.learns for channel in self.channels)
 
     @property
     def vocab_size(self) -> int:
@@ -74,7 +88,7 @@ class Tokenizer:
 
     def with_interface(self, interface: EventInterface) -> "Tokenizer":
         """The same fitted tokenizer on other events, unless it brings its own."""
-        if self.own_interface:
+        if self.own_events:
             self._require_own(interface)
         return replace(self, interface=interface)
 
@@ -89,26 +103,23 @@ class Tokenizer:
         """From events, or from a recording or anything that `as_recording` takes."""
         self._require_fit()
         events = self._events(source)
-        parts = [channel.encode(events) for channel in self.channels]
-        first_ids = np.cumsum([0, *(channel.size for channel in self.channels[:-1])]).tolist()
-
-        def interleave(columns: list[np.ndarray]) -> np.ndarray:
-            return np.stack(columns, axis=1).reshape(-1, *columns[0].shape[1:])
-
-        rows = np.flatnonzero(interleave([part.emitted for part in parts]))
-        values = [part.values + first for part, first in zip(parts, first_ids, strict=True)]
-        # A token waits for all before it, also for those that turn out not to be emitted.
-        known_at_ms = np.maximum.accumulate(interleave([part.known_at_ms for part in parts]))
+        slots, count = encode_in_turn(self.channels, events), len(self.channels)
+        rows = np.flatnonzero(slots.emitted)
         return Tokens(
             events=events,
-            values=interleave(values)[rows],
-            known_at_ms=known_at_ms[rows],
-            event_index=(rows // len(parts)).astype(np.int32),
-            channel=(rows % len(parts)).astype(np.int8),
-            feature_deg=interleave([part.feature_deg for part in parts])[rows].astype(np.float32),
-            status=parts[-1].status,
+            values=slots.values[rows],
+            known_at_ms=slots.known_at_ms[rows],
+            event_index=(rows // count).astype(np.int32),
+            channel=(rows % count).astype(np.int8),
+            feature_deg=slots.feature_deg[rows].astype(np.float32),
+            status=slots.status[count - 1 :: count],
             make_causal=self._causal_encoding(events),
         )
+
+    def live(self, interval_ms: float) -> LiveTokenizer:
+        """For samples as they come, from a tracker that takes one every `interval_ms`."""
+        self._require_fit()
+        return LiveTokenizer(self.channels, self.interface.causal(), interval_ms)
 
     def decode(self, ids: ArrayLike) -> np.ndarray:
         """The feature in degrees, right and up, that each id stands for. Padding and outside give NaN."""
@@ -124,15 +135,36 @@ class Tokenizer:
 
     def save(self, path: str | Path) -> None:
         """Write a small JSON file that `load_tokenizer` reads."""
-        from gazebench.tokenizers.saved import save_tokenizer
+        write_text(Path(path), json.dumps(self.to_json()))
 
-        save_tokenizer(self, path)
+    def to_json(self) -> dict[str, Any]:
+        return {
+            "format": FORMAT,
+            "format_version": FORMAT_VERSION,
+            "name": self.name,
+            "fitted": self.fitted,
+            "own_events": self.own_events,
+            "interface": describe(self.interface),
+            "channels": [channel_to_json(channel) for channel in self.channels],
+        }
+
+    @classmethod
+    def from_json(cls, saved: dict[str, Any]) -> "Tokenizer":
+        if saved["format"] != FORMAT:
+            raise ValueError(f"its format is {saved['format']!r}")
+        if saved["format_version"] > FORMAT_VERSION:
+            raise ValueError(f"format version {saved['format_version']} needs a later gazebench")
+        channels = tuple(channel_from_json(channel) for channel in saved["channels"])
+        interface = part_from_json(saved["interface"], EventInterface)
+        # In format 1, only tokenizers on ticks brought their own events.
+        own_events = saved["own_events"] if saved["format_version"] > 1 else isinstance(interface, Tick)
+        return cls(saved["name"], channels, interface, saved["fitted"], own_events)
 
     def _events(self, source: Any) -> Events:
         if not isinstance(source, Events):
             return self.interface.events_of(as_recording(source))
         # Ticks are known at once, so a tokenizer made for them would quietly do much worse on other events.
-        if self.own_interface or isinstance(self.interface, Tick):
+        if self.own_events or isinstance(self.interface, Tick):
             self._require_own(source.interface or self.interface)
         if source.interface and source.interface != self.interface == source.interface.causal():
             return self.interface.events_of(source.recording)  # a causal tokenizer stays causal
@@ -158,3 +190,12 @@ class Tokenizer:
             raise ConfigError(
                 f"{self.name} learns from data: use `tokenizer = tokenizer.fit(recordings)` first"
             )
+
+
+def load_tokenizer(path: str | Path) -> Tokenizer:
+    """Read a saved tokenizer. It runs no code: import the module of a part of your own first."""
+    try:
+        return Tokenizer.from_json(json.loads(Path(path).read_bytes()))
+    except (ValueError, LookupError, TypeError) as error:
+        cause = f"it has no {error}" if isinstance(error, KeyError) else error
+        raise StoreError(f"{path} does not open as a tokenizer: {cause}") from None

@@ -13,7 +13,7 @@ import yaml
 from gazebench.results.folder import Result, to_json, write_result
 from gazebench.results.sweeps import FAILURE, PlannedJob, Sweep, write_sweep
 from gazebench.store.tables import to_parquet
-from gazebench.tokenizers import Tokenizer, saved
+from gazebench.tokenizers import Tokenizer
 
 CONF = Path(__file__).parents[2] / "conf"
 BITS = {"ind": 2.0, "ood": 3.0, "reference": 2.5, "unigram": 4.5, "markov": 3.5}
@@ -127,7 +127,7 @@ def make_result(key, about, params, outcome):
             "config.yaml": yaml.dump(config, Dumper=getattr(yaml, "CSafeDumper", yaml.SafeDumper)).encode(),
             "losses.parquet": to_parquet(pl.DataFrame(rows)),
             "recordings.csv": f"recording,participant,group\n{people}".encode(),
-            "tokenizer.json": to_json(saved.to_json(tokenizer)),
+            "tokenizer.json": to_json(tokenizer.to_json()),
             "distributions.json": to_json({role: {"token_counts": counts} for role in ("source", "target")}),
         }
         | outcome.get("files", {}),

@@ -5,7 +5,7 @@ from gazebench.report import draw_run
 from gazebench.report.drawing import styled
 from gazebench.report.occupancy import draw_occupancy, occupancy_panels
 from gazebench.results.folder import read_result, to_json, write_result
-from gazebench.tokenizers import Tokenizer, saved
+from gazebench.tokenizers import Tokenizer
 from tests.report.sweeps import make_sweep, tokenizer_conf
 
 
@@ -21,7 +21,7 @@ def run_folder(folder, name, counts=None, edit=lambda saved: saved, **files):
     events = {key: [] for key in ("kind", "start_ms", "end_ms", "time_ms", "yaw_deg", "pitch_deg")}
     trace = {"recording": "$x_", "samples": samples, "events": events}
     contents = {
-        "tokenizer": edit(saved.to_json(tokenizer)),
+        "tokenizer": edit(tokenizer.to_json()),
         "distributions": {"amplitude_edges_deg": [0.1, 1, 10], "source": stream, "target": stream},
         "trace": {"source": trace, "target": trace},
     }
