@@ -13,7 +13,7 @@ from gazebench.evaluation.stream_health import token_counts
 from gazebench.models.files import MODEL_FILE, TOKENIZER_FILE, to_bytes
 from gazebench.models.learner import Model
 from gazebench.store.tables import to_csv, to_parquet
-from gazebench.tokenizers import Tokens, saved
+from gazebench.tokenizers import Tokens
 
 
 def dataset_summary(stream: Stream) -> dict[str, Any]:
@@ -40,7 +40,7 @@ def dataset_summary(stream: Stream) -> dict[str, Any]:
 
 def stream_files(streams: list[Stream]) -> dict[str, bytes]:
     contents = {
-        TOKENIZER_FILE: saved.to_json(streams[0].tokenizer),
+        TOKENIZER_FILE: streams[0].tokenizer.to_json(),
         "distributions.json": _distributions(streams),
         "trace.json": {stream.role: _trace_excerpt(stream) for stream in streams},
     }
