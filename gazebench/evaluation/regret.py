@@ -31,6 +31,7 @@ SIZE_MATCHED = REGRET._replace(
     title="Size-matched regret",
     meaning="Regret with both models trained on as many tokens, so that the amount of data plays no part.",
     kind="result",
+    beside=REGRET.name,
 )
 REFERENCE = REGRET._replace(
     name="regret/reference_bits",

@@ -48,7 +48,7 @@ OF_TOKENS = (
     _metric("no_target_share", "No target", "Events whose feature would cross a gap.", kind="detail"),
     _metric("out_of_range_share", "Out of range", "Events beyond the quantizer's bins.", kind="detail"),
     _metric("entropy", "Entropy", "Of a token with no context.", 2, unit="bits", per_token=True),
-    _metric("top10_share", "Top-10 share", "Tokens that are one of the ten commonest.", kind="detail"),
+    _metric("top10_share", "Top-10 share", "Tokens that are one of the ten commonest."),
     _metric("vocabulary_use", "Vocabulary use", "The share of ids that occur.", kind="detail"),
 )
 

@@ -1,32 +1,61 @@
 """Result files to tables, figures and one HTML page. Plotting is imported only when something is drawn."""
 
+import json
+from dataclasses import asdict
 from pathlib import Path
+from typing import Any, NamedTuple
 
-__all__ = ["draw_run", "write_report"]
+from gazebench.report.jobs import load_jobs
+from gazebench.report.privacy import without_paths
+from gazebench.results.folder import MANIFEST, read_result, to_json
+from gazebench.results.sweeps import read_sweep
+from gazebench.store.keys import checksum, digest, source_digest
+from gazebench.store.owned import owned_files, write_owned
+
+__all__ = ["Report", "draw_run", "write_report"]
+PAGE, STAMP = "report.html", ".report.json"
+TEMPLATE, PAPER = "page.html.jinja", "paper.yaml"
+REPORT_OWNER, FIGURES_OWNER = "report", "figures"
 
 
-def write_report(folder: Path, reuse: bool = False) -> Path:
-    """Write a sweep's `results.csv`, `figures/`, `tables/` and `report.html`, and return the last one's path.
+class Report(NamedTuple):
+    page: Path
+    summary: dict[str, Any]  # what the terminal prints
+    beside: dict[str, str]  # the names that files of the user's have, to the ones used instead
+
+
+def write_report(folder: Path, reuse: bool = False) -> Report:
+    """Write a sweep's `results.csv`, `figures/`, `tables/` and `report.html`.
 
     With `reuse`, whole outputs that were made from the same jobs by the same code are left as they are.
     """
-    from gazebench.report import jobs, outputs
-    from gazebench.results.sweeps import read_sweep
+    sweep = without_paths(read_sweep(folder))
+    jobs = load_jobs(folder, sweep)
+    contents = [checksum((job.folder / MANIFEST).read_bytes()) if job.result else job.failure for job in jobs]
+    data = [checksum(path.read_bytes()) for path in map(Path(__file__).with_name, (TEMPLATE, PAPER))]
+    key = digest(source_digest(write_report), data, asdict(sweep), contents)
+    try:
+        stamp = json.loads((folder / STAMP).read_bytes())
+    except (OSError, ValueError):
+        stamp = {}
+    if reuse and stamp.get("key") == key and {*stamp["files"]} <= {*owned_files(folder, REPORT_OWNER)}:
+        return Report(folder / PAGE, stamp["summary"], {})
 
-    sweep = read_sweep(folder)
-    loaded = jobs.load_jobs(folder, sweep)
-    key = outputs.inputs_key(sweep, loaded)
-    if not (reuse and outputs.are_current(folder, key)):
-        from gazebench.report.page import render
+    from gazebench.report.page import render
+    from gazebench.report.study import Study
 
-        outputs.replace_all(folder, key, render(sweep, loaded))
-    return folder / outputs.PAGE
+    files, summary = render(Study(sweep, jobs))
+    # A report of format 1 listed its files in the stamp.
+    known = (
+        stamp["checksums"] | {STAMP: checksum((folder / STAMP).read_bytes())} if "checksums" in stamp else {}
+    )
+    new_stamp = to_json({"key": key, "files": list(files), "summary": summary})
+    beside = write_owned(folder, REPORT_OWNER, files | {STAMP: new_stamp}, known)
+    return Report(folder / beside.get(PAGE, PAGE), summary, beside)
 
 
-def draw_run(folder: Path) -> None:
-    """Write a single run's `figures/*.png`."""
-    from gazebench.report import outputs
+def draw_run(folder: Path) -> dict[str, str]:
+    """Write a single run's `figures/*.png`, and return those that went beside a file of the user's."""
     from gazebench.report.single_run import render
-    from gazebench.results.folder import FIGURES, read_result
 
-    outputs.write_files(folder, render(read_result(folder)), stale=[f"{FIGURES}/*.png"])
+    return write_owned(folder, FIGURES_OWNER, render(read_result(folder)))

@@ -14,6 +14,8 @@ from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
+from gazebench.evaluation.metric import Metric
+
 WIDTH_IN = 7.0  # two columns of a paper
 # Okabe and Ito's colours. Markers repeat what colour says, for print in grey.
 COLOURS = ("#0072B2", "#D55E00", "#000000", "#009E73", "#CC79A7", "#E69F00", "#56B4E9")
@@ -44,6 +46,7 @@ class Plot(NamedTuple):
     name: str  # of its file, so never a user's text
     caption: str
     figure: Figure
+    metrics: Sequence[Metric] = ()  # to be explained under it
 
 
 @contextmanager
@@ -61,11 +64,11 @@ def series(index: int) -> dict[str, Any]:
 
 def cut(items: Sized, limit: int, noun: str) -> str:
     """For a caption, when a figure leaves some out."""
-    return f" Only the first {limit} of {len(items):,} {noun} are drawn." * (len(items) > limit)
+    return f" Only the first {limit} of {len(items):,} {noun} are drawn." if len(items) > limit else ""
 
 
 def wrapped(text: str, width: int = 36) -> str:
-    return "\n".join(textwrap.fill(line, width, max_lines=3, placeholder="…") for line in text.split("\n"))
+    return "\n".join(textwrap.fill(line, width) for line in text.split("\n"))
 
 
 def panels(count: int, columns: int, height_in: float) -> tuple[Figure, list[Axes]]:
@@ -77,7 +80,7 @@ def panels(count: int, columns: int, height_in: float) -> tuple[Figure, list[Axe
     )
     FigureCanvasAgg(figure)  # or each measurement of text makes a new renderer
     axes = [figure.add_subplot(rows, columns, index + 1) for index in range(count)]
-    for axis in (axis for one in axes for axis in (one.xaxis, one.yaxis)):
+    for axis in (axis for panel in axes for axis in (panel.xaxis, panel.yaxis)):
         axis.set_major_locator(MaxNLocator(4, steps=[1, 2, 2.5, 5, 10], min_n_ticks=3))
     return figure, axes
 

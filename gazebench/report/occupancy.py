@@ -69,7 +69,7 @@ def _raster(channel: Channel) -> Raster | None:
     steps_deg = np.sinh(steps) * KNEE_DEG if warped else steps
     points = np.stack([axis.ravel() for axis in np.meshgrid(*steps_deg.T)], axis=1)
     bins, blank = (
-        one.reshape(pixels, pixels) for one in (quantizer.encode(points), quantizer.outside(points))
+        flat.reshape(pixels, pixels) for flat in (quantizer.encode(points), quantizer.outside(points))
     )
     # Uneven bins hold similar shares, so colour alone cannot part them.
     if type(quantizer) not in (Grid, Polar) and quantizer.size <= OUTLINED_BINS:
@@ -83,9 +83,10 @@ def _warp(degrees: np.ndarray, warped: bool) -> np.ndarray:
 
 def draw_occupancy(found: list[Panel]) -> Figure:
     figure, axes = panels(len(found), 4, {1: 3.4, 2: 2.7, 3: 1.9, 4: 1.45}.get(len(found), 1.75))
-    for one, panel in zip(axes, found, strict=True):
-        (_draw_map if panel.raster else _draw_ids)(one, panel)
-    if images := [image for one in axes for image in one.images]:
+    for own, panel in zip(axes, found, strict=True):
+        draw = _draw_map if panel.raster else _draw_ids
+        draw(own, panel)
+    if images := [image for own in axes for image in own.images]:
         decades = range(LOWEST_DECADE, 1)
         bar = figure.colorbar(images[0], ax=axes, shrink=min(0.9, 2.2 / figure.get_figheight()))
         bar.set_ticks(decades, labels=[f"{100 * 10.0**decade:g}" for decade in decades])
@@ -114,9 +115,9 @@ def _draw_map(axes: Axes, panel: Panel) -> None:
             ticks = np.array([tick for tick in (-10, -1, 0, 1, 10) if abs(tick) <= span])
             axis.set_ticks(_warp(ticks, True), [f"{tick}".replace("-", "\N{MINUS SIGN}") for tick in ticks])
     axes.tick_params(labelsize=6)
-    change = "Δ " * isinstance(channel.feature, Motion)
+    change = "Δ " if isinstance(channel.feature, Motion) else ""
     axes.set(xlabel=f"{change}Yaw (°)", ylabel=f"{change}Pitch (°)")
-    names = ["zero"] * channel.has_zero + ["outside"]
+    names = ["zero", "outside"] if channel.has_zero else ["outside"]
     special = [
         f"{name} {share:.1%}" for name, share in zip(names, shares[channel.quantizer.size :], strict=False)
     ]

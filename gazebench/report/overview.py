@@ -1,20 +1,18 @@
 """What was run, on which data, and what went wrong."""
 
 import re
-from collections.abc import Iterator
 from typing import Any
 
 import polars as pl
 
-from gazebench.report.jobs import Job
+from gazebench.report.cautions import listed, merged, span, wording
+from gazebench.report.jobs import SweepJob
 from gazebench.report.privacy import known_ids, without_ids
-from gazebench.report.study import Cell, Study, grouped
-from gazebench.report.table import Entry, Table
+from gazebench.report.study import Condition, Study, grouped, unique
+from gazebench.report.table import Noted, Table
 from gazebench.store.tables import to_csv
 
-NUMBER = re.compile(r"(?<![\w.-])(\d+(?:\.\d+)?)(?![\w-])")
-ROLE = re.compile("^(source|target)_(?!undertrained)")  # the message names the dataset
-LISTED = 6
+METRIC_NAME = re.compile(r"^[a-z]+/[a-z0-9_]+(?= came out)")  # in a failure, it is no path
 
 
 def results_csv(study: Study) -> bytes:
@@ -27,7 +25,7 @@ def results_csv(study: Study) -> bytes:
     }
     rows = [
         {renamed.get(axis, axis): value for axis, value in job.params.items()}
-        | job.about
+        | {key: value for key, value in job.about.items() if not isinstance(value, list | dict)}
         | {"status": job.status, "flags": job.result and (" ".join(job.result.flags) or None)}
         | (job.result.metrics if job.result else {})
         for job in study.jobs
@@ -35,34 +33,23 @@ def results_csv(study: Study) -> bytes:
     return to_csv(pl.DataFrame(rows, infer_schema_length=None))
 
 
-def _span(values: list[str]) -> str:
-    low, high = min(values, key=float), max(values, key=float)
-    return low if low == high else f"{low} to {high}"
-
-
-def _listed(names: list[str]) -> str:
-    names = list(dict.fromkeys(names))
-    return "; ".join(names[:LISTED]) + f"; and {len(names) - LISTED} more" * (len(names) > LISTED)
-
-
-def _placed(study: Study) -> list[tuple[Cell, Job]]:
-    return [(cell, job) for cell in study.cells for job in cell.jobs]
-
-
-def _where(found: list[tuple[Cell, Job]]) -> list[str]:
-    return [_listed([c.setting for c, _ in found]), _listed([c.pair for c, _ in found]), str(len(found))]
+def _where(found: list[tuple[Condition, SweepJob]]) -> list[str]:
+    conditions = [condition for condition, _ in found]
+    return [listed(c.setting for c in conditions), listed(c.pair for c in conditions), str(len(set(found)))]
 
 
 def holes_table(study: Study) -> Table:
     caption = "Run the same command again to retry them. A failed job's error.txt has the whole message."
-    table = Table("holes", "Jobs without a result", caption, ["Cause", "Settings", "Transfers", "Jobs"], 3)
-    holes = [(cell, job) for cell, job in _placed(study) if not job.result]
+    table = Table("holes", "Jobs without a result", caption, ["Cause", "Settings", "Transfers", "Jobs"], 3, 1)
+    holes = [(condition, job) for condition in study.conditions for job in condition.jobs if not job.result]
     ids = known_ids(study.jobs) if any(job.failure for _, job in holes) else set()
 
-    def cause(job: Job) -> str:
+    def cause(job: SweepJob) -> str:
         if job.failure is None:
             return "Not finished."
-        return "Failed: " + without_ids(job.failure.strip().partition("\n")[0], ids, job)
+        line = job.failure.strip().partition("\n")[0]
+        names = {job.about[key] for key in ("source", "target", "tokenizer")}
+        return "Failed: " + without_ids(line, ids, {*names, *study.declared, *METRIC_NAME.findall(line)})
 
     for text, found in grouped(holes, lambda hole: cause(hole[1])).items():
         table.add([text, *_where(found)])
@@ -71,37 +58,36 @@ def holes_table(study: Study) -> Table:
 
 def flags_table(study: Study) -> Table:
     header = ["Flag", "Meaning", "Settings", "Transfers", "Jobs"]
-    table = Table("flags", "Flags", "Conditions under which the numbers mislead.", header, labels=4)
-    # Messages that differ only in their numbers become one, with ranges.
-    alike: dict[tuple[str, ...], list[tuple[Cell, Job, list[str]]]] = {}
-    for cell, job in _placed(study):
-        for name, text in (job.result.flags if job.result else {}).items():
-            parts = NUMBER.split(text)
-            key = (ROLE.sub("", name), cell.pair * (name == "rates_differ"), *parts[::2])
-            alike.setdefault(key, []).append((cell, job, parts))
-    for key in sorted(alike):
-        pieces = zip(*(parts for _, _, parts in alike[key]), strict=True)
-        text = "".join(_span(list(piece)) if index % 2 else piece[0] for index, piece in enumerate(pieces))
-        table.add([key[0], text, *_where(list(dict.fromkeys(found[:2] for found in alike[key])))])
+    table = Table("flags", "Flags", "Conditions under which the numbers mislead.", header, 4, 1)
+    raised = [
+        (name, text, (condition, job))
+        for condition in study.conditions
+        for job in condition.jobs
+        for name, text in (job.result.flags if job.result else {}).items()
+    ]
+    for (name, *_), alike in sorted(
+        grouped(raised, lambda flag: (flag[0], flag[2][0].pair, *wording(flag[1]))).items()
+    ):
+        table.add([name, *merged(text for _, text, _ in alike), *_where([place for *_, place in alike])])
     return table
-
-
-def _datasets(study: Study) -> Iterator[tuple[tuple[str, str], Job, dict[str, Any]]]:
-    for job in study.jobs:
-        for role, summary in (job.result.datasets if job.result else {}).items():
-            yield (job.about[role], summary["unit"]), job, summary
 
 
 def datasets_table(study: Study) -> Table:
-    header = ["Dataset", "Split by", "Train groups", "Validation groups", "Test groups", "Recordings"]
-    caption = "A group is the unit of the split. Sizes are those of one fold."
-    table = Table("datasets", "Datasets", caption, [*header, "Left out"])
-    for (name, unit), found in grouped(_datasets(study), lambda one: one[0]).items():
-        sizes = [
-            [side["groups"] for side in summary["sides"].values()]
-            + [sum(side["recordings"] for side in summary["sides"].values()), len(summary["left_out"])]
-            for _, _, summary in found
-        ]
-        notes = tuple(dict.fromkeys(note for _, _, summary in found for note in summary["notes"]))
-        table.add([Entry(name, notes), unit, *(_span(list(map(str, c))) for c in zip(*sizes, strict=True))])
+    header = ["Dataset", "Split by", "In all", "Train", "Validation", "Test", "Recordings", "Left out"]
+    caption = "Train, validation and test count the people, or recordings, of one fold."
+    table = Table("datasets", "Datasets", caption, header, names=1)
+    used = [
+        (result.about[role], summary) for result in study.results for role, summary in result.datasets.items()
+    ]
+    for (name, unit), found in grouped(used, lambda use: (use[0], use[1]["unit"])).items():
+        sizes = [_sizes(summary) for _, summary in found]
+        notes = unique(note for _, summary in found for note in summary["notes"])
+        table.add([Noted(name, notes), unit, *map(span, zip(*sizes, strict=True))])
     return table
+
+
+def _sizes(summary: dict[str, Any]) -> list[int]:
+    groups, recordings = (
+        [side[key] for side in summary["sides"].values()] for key in ("groups", "recordings")
+    )
+    return [summary["people"], *groups, sum(recordings), len(summary["left_out"])]

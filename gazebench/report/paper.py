@@ -1,5 +1,7 @@
 """The paper's values beside ours, where a result has the paper's datasets and settings."""
 
+import itertools
+import math
 from collections.abc import Iterator
 from functools import cache
 from pathlib import Path
@@ -7,11 +9,13 @@ from typing import Any
 
 import yaml
 
-from gazebench.report.jobs import LOADER, Job
-from gazebench.report.measures import MEASURES, Measure
-from gazebench.report.paired import Difference
-from gazebench.report.study import Cell, Study
-from gazebench.report.table import MINUS, Entry, Table, shown
+from gazebench.evaluation.metric import Metric
+from gazebench.report import PAPER
+from gazebench.report.jobs import LOADER, SweepJob
+from gazebench.report.paired import Contender, estimate
+from gazebench.report.study import Condition, Row, Study, unique, without
+from gazebench.report.table import MINUS, Noted, Table, heading, number, shown
+from gazebench.report.tables import named
 
 DATASETS = {"aea", "ritw", "egtea"}
 PAIRED = ("ang_delta", "vq_delta")
@@ -19,7 +23,7 @@ PAIRED = ("ang_delta", "vq_delta")
 
 @cache
 def paper() -> dict[str, Any]:
-    return yaml.load(Path(__file__).with_name("paper.yaml").read_bytes(), LOADER)
+    return yaml.load(Path(__file__).with_name(PAPER).read_bytes(), LOADER)
 
 
 def _flat(config: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
@@ -32,35 +36,40 @@ def _flat(config: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]
             yield prefix + key, value
 
 
-def _settings(job: Job) -> dict[str, Any]:
+def _settings(job: SweepJob) -> dict[str, Any]:
     interfaces = {
         f"interface.{job.about['source']}": job.about["event_interface"],
         f"interface.{job.about['target']}": job.about["target_event_interface"],
     }
     # An n-gram model has no context: it is matched with the study's own, and marked as another model.
     context = {"model.context_len": 8 if "interface.egtea" in interfaces else 16}
-    return context | dict(_flat(job.config)) | interfaces
+    settings = context | dict(_flat(job.config)) | interfaces
+    if settings.get("tokenizer.feature") == "Stride" and settings.get("tokenizer.range_deg") is None:
+        # Results from before I-VT had this setting also had 2 degree cells.
+        is_old = not any(key.endswith("event_interface.adapt_to") for key in settings)
+        settings["tokenizer.range_deg"] = [24, 18] if is_old else [60, 45]
+    return settings
 
 
-def _pair(cell: Cell) -> str | None:
-    names = [cell.about["source"], cell.about["target"]]
-    if cell.about["simulated"] or not cell.finished or not set(names) <= DATASETS:
+def _pair(condition: Condition) -> str | None:
+    names = [condition.about["source"], condition.about["target"]]
+    if condition.about["simulated"] or not condition.finished or not set(names) <= DATASETS:
         return None
-    if cell.directions:
+    if condition.directions:
         return "both" if set(names) == {"aea", "ritw"} else None
     return " ".join(names)
 
 
-def _matches(cell: Cell, when: dict[str, Any]) -> bool:
-    own = {f"tokenizer.{key}": value for key, value in paper()["tokenizers"][cell.about["tokenizer"]].items()}
-    wanted = paper()["required"] | own | when
+def _matches(condition: Condition, when: dict[str, Any]) -> bool:
+    own = paper()["tokenizers"][condition.about["tokenizer"]]
+    wanted = paper()["required"] | {f"tokenizer.{key}": value for key, value in own.items()} | when
     # A setting that a result lacks does not apply to it, such as the interface of a third dataset.
-    found = [_settings(one.finished[0]) for one in cell.directions or [cell] if one.finished]
+    found = [_settings(way.first) for way in condition.directions or [condition] if way.finished]
     return all(settings.get(key, value) == value for settings in found for key, value in wanted.items())
 
 
-def _differences(cell: Cell, metric: str = "regret/raw") -> tuple[str, ...]:
-    settings = _settings(cell.finished[0])
+def _differences(condition: Condition, metric: str = "regret/raw") -> tuple[str, ...]:
+    settings = _settings(condition.first)
     protocol = paper()["protocol"] | (paper()["egtea_protocol"] if "interface.egtea" in settings else {})
     # No model takes part in a count of tokens.
     unused = ("model.", "trainer.") if metric.startswith(("source/", "motif/")) else ()
@@ -72,39 +81,49 @@ def _differences(cell: Cell, metric: str = "regret/raw") -> tuple[str, ...]:
     return tuple(dict.fromkeys(notes))
 
 
-def paper_table(study: Study, found: list[Difference]) -> Table:
-    caption = (
-        "The paper leaves its model's size, budget, splits, I-VT constants and most bins open, so ours may "
-        "differ there too. Marks on its values name the known differences."
+def paper_tables(study: Study) -> Iterator[Table]:
+    header, captions = ["Setting", "Transfer", "Measure", "Section", "Ours", "Paper"], paper()["captions"]
+    beside = Table("paper", "Beside the paper", captions["beside"], header, 4, 3)
+    apart = Table("paper_apart", "Values that do not compare", captions["apart"], header, 4, 3, folded=True)
+    conditions = [condition for condition in study.with_pooled if _pair(condition)]
+    for condition, fact in itertools.product(conditions, paper()["facts"]):
+        values = fact["values"].get(condition.about["tokenizer"], {})
+        if fact["pair"] == _pair(condition) and values and _matches(condition, fact.get("when", {})):
+            for name in filter(study.declared.__contains__, values):
+                table = apart if fact.get("apart") else beside
+                table.add(_entries(Row(condition, condition.pair), study.declared[name], fact, values[name]))
+    for first, second in itertools.product(*(_defaults(conditions, name) for name in PAIRED)):
+        same = without(first.params, ["tokenizer"]) == without(second.params, ["tokenizer"])
+        if same and "regret/raw" in study.declared and (theirs := paper()["paired"].get(_pair(first))):
+            sides = [Contender("", study.declared["regret/raw"], [Row(side, "")]) for side in (first, second)]
+            name = Noted(f"{first.setting} {MINUS} {second.setting}", unique(sides[0].flags + sides[1].flags))
+            notes = _differences(first) + (() if study.nested else (paper()["notes"]["nested"],))
+            entries = [estimate(sides, study.nested).shown(), Noted(theirs.replace("-", MINUS), notes)]
+            beside.add([name, first.pair, "Paired regret difference", "4.1", *entries])
+    yield from (beside, apart)
+
+
+def _defaults(conditions: list[Condition], tokenizer: str) -> list[Condition]:
+    named = (found for found in conditions if found.about["tokenizer"] == tokenizer and not found.directions)
+    return [found for found in named if _matches(found, {})]
+
+
+def _entries(row: Row, metric: Metric, fact: dict[str, Any], theirs: str) -> list[Noted | str]:
+    notes = (
+        *(paper()["notes"][note] for note in fact.get("notes", [])),
+        *_differences(row.condition, metric.name),
     )
-    header = ["Setting", "Transfer", "Measure", "Section", "Ours", "Paper"]
-    table = Table("paper", "Beside the paper", caption, header, labels=4)
-    for cell in study.rows:
-        for fact in paper()["facts"] if (pair := _pair(cell)) else []:
-            values = fact["values"].get(cell.about["tokenizer"], {})
-            if fact["pair"] != pair or not values or not _matches(cell, fact.get("when", {})):
-                continue
-            for metric in filter(study.measured.__contains__, values):
-                notes = (
-                    *(paper()["notes"][name] for name in fact.get("notes", [])),
-                    *_differences(cell, metric),
-                )
-                measure = MEASURES.get(metric) or _of_source(metric)
-                ours, theirs = shown(cell.stat(metric), measure.digits), values[metric].replace("-", MINUS)
-                table.add([cell.setting, cell.pair, measure.title, fact["where"], ours, Entry(theirs, notes)])
-    for one in found:
-        if (one.first.about["tokenizer"], one.second.about["tokenizer"]) == PAIRED[::-1]:
-            one = one.swapped()
-        cells, theirs = (one.first, one.second), paper()["paired"].get(_pair(one.first))
-        names = tuple(cell.about["tokenizer"] for cell in cells)
-        if theirs and one.bits and names == PAIRED and all(_matches(cell, {}) for cell in cells):
-            notes = _differences(one.first) + (paper()["notes"]["nested"],) * (not study.nested)
-            entries = [one.entry(), Entry(theirs.replace("-", MINUS), notes)]
-            table.add([one.name, one.first.pair, "Paired regret difference", "4.1", *entries])
-    return table
-
-
-def _of_source(metric: str) -> Measure:
-    # The paper counts the events that pass the length filter, and AD has one token for each.
-    measure = MEASURES[metric.removeprefix("source/").replace("tokens", "events")]
-    return measure._replace(title=f"{measure.title} of the source")
+    if fact.get("nats"):
+        notes += (f"the paper gives {theirs} with no unit, which we read as nats",)
+        theirs = number(float(theirs) / math.log(2), 2)
+    labels: list[Noted | str] = [
+        named(row._replace(role=metric.role), [metric]),
+        row.label,
+        heading(metric, True),
+    ]
+    return [
+        *labels,
+        fact["where"],
+        shown(row.mean(metric), metric.digits),
+        Noted(theirs.replace("-", MINUS), notes),
+    ]

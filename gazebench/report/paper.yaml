@@ -9,6 +9,8 @@ required:
   interface.ritw: ivt
   event_interface.threshold_deg_s: null
   target_event_interface.threshold_deg_s: null
+  event_interface.adapt_to: recording
+  target_event_interface.adapt_to: recording
   dataset.resample_hz: null
   dataset.noise_deg: 0
   dataset.rotate_deg: 0
@@ -20,7 +22,7 @@ required:
 tokenizers:
   ang_delta: &ang_delta
     {feature: Stride, delta_stride_ms: 80, stride_tolerance_ms: null, interpolate: events, zero_token: true,
-     zero_deg: 0.1, quantizer: Grid, grid: [24, 18], range_deg: null, out_of_range: clip, event_type: true}
+     zero_deg: 0.1, quantizer: Grid, grid: [24, 18], range_deg: [60, 45], out_of_range: clip, event_type: true}
   ang_state_and_motion:
     <<: *ang_delta
     state.feature: Position
@@ -48,14 +50,23 @@ egtea_protocol:
   split.by: [recording, "the paper splits by recording (split.by=recording)"]
   trainer.sampling: [recording, "the paper samples recordings uniformly (trainer.sampling=recording)"]
 
+captions:
+  beside: >-
+    The paper leaves its model's size, budget, splits, I-VT constants and most bins open, so ours may differ there too.
+    Marks on its values name the known differences.
+  apart: >-
+    The paper's values here follow its Figure 1, whose perplexities seem out of reach of a model that sees only the past.
+    They do not compare with ours: neither agreement nor disagreement shows anything.
+
 notes:
-  scoring: the paper scores this outside Table 1's protocol, which we use throughout, so the two do not compare directly
+  scoring: the paper scores this outside Table 1's protocol, which we use throughout, so the two may not compare
   ivt: the paper's I-VT finds 0.6 events a second on EGTEA and ours about 4.5, so disagreement refutes nothing
   probe: the paper names neither its labels' rules nor its score; ours is macro-F1 on the target
   nested: the paper uses a nested bootstrap (report.bootstrap=nested)
   seed: the paper's value is from one seed
 
 # `pair` is "SOURCE TARGET", or "both" for AEA and RITW pooled. `values` are by tokenizer, then by metric.
+# `apart` marks values that do not compare with ours, and `nats` those that are turned into bits.
 facts:
   - where: Table 1
     pair: aea ritw
@@ -67,11 +78,11 @@ facts:
     values:
       ang_delta: {ood/bits: "3.529", regret/reference_bits: "3.026", regret/raw: "0.503", regret/norm_unigram: "0.373", regret/norm_markov: "0.265"}
       vq_delta: {ood/bits: "7.342", regret/reference_bits: "6.814", regret/raw: "0.528", regret/norm_unigram: NA, regret/norm_markov: NA}
-  - {where: "4.1", pair: aea ritw, notes: [scoring], values: {ang_delta: {ood/degradation: 0.01 ± 0.08}}}
-  - {where: "4.1", pair: ritw aea, notes: [scoring], values: {ang_delta: {ood/degradation: 0.09 ± 0.04}}}
+  - {where: "4.1", pair: aea ritw, apart: true, values: {ang_delta: {ood/degradation: 0.01 ± 0.08}}}
+  - {where: "4.1", pair: ritw aea, apart: true, values: {ang_delta: {ood/degradation: 0.09 ± 0.04}}}
   - where: 4.1, 4.2
     pair: both
-    notes: [scoring]
+    apart: true
     values:
       ang_delta: {ood/degradation: 0.05 ± 0.07, order/sensitivity: 0.40 ± 0.10, order/learning_gap: 0.05 ± 0.02}
       ang_state_and_motion: {ood/degradation: 0.15 ± 0.12, order/sensitivity: 0.47 ± 0.11, order/learning_gap: 0.12 ± 0.05}
@@ -98,22 +109,24 @@ facts:
       spatial_grid_event: {probe/quadrant_ood_f1: 0.270 ± 0.028, probe/reversal_ood_f1: 0.473 ± 0.031}
       event_only: {probe/quadrant_ood_f1: 0.224 ± 0.012, probe/reversal_ood_f1: 0.413 ± 0.029}
 
-  - {where: "4.3", pair: both, notes: [scoring], when: {tokenizer.grid: [12, 9]}, values: {ang_delta: {ood/degradation: 0.03 ± 0.04}}}
-  - {where: "4.3", pair: both, notes: [scoring], when: {tokenizer.event_type: false}, values: {ang_delta: {ood/degradation: 0.02 ± 0.07, order/sensitivity: 0.06 ± 0.04}}}
+  - {where: "4.3", pair: both, apart: true, when: {tokenizer.grid: [12, 9]}, values: {ang_delta: {ood/degradation: 0.03 ± 0.04}}}
+  - {where: "4.3", pair: both, apart: true, when: {tokenizer.event_type: false}, values: {ang_delta: {ood/degradation: 0.02 ± 0.07, order/sensitivity: 0.06 ± 0.04}}}
 
-  - {where: "4.4", pair: aea ritw, notes: [scoring], when: {tokenizer.delta_stride_ms: 120, model.context_len: 32}, values: {ang_delta: {ood/ppl: 1.21 ± 0.07}}}
-  - {where: "4.4", pair: aea ritw, notes: [scoring], when: {tokenizer.delta_stride_ms: 80, model.context_len: 32}, values: {ang_delta: {ood/ppl: 1.24 ± 0.11}}}
-  - {where: "4.4", pair: aea ritw, notes: [scoring], when: {tokenizer.delta_stride_ms: 40, model.context_len: 64}, values: {ang_delta: {ood/ppl: 5.27 ± 1.07}}}
-  - {where: "4.4", pair: ritw aea, notes: [scoring], when: {tokenizer.delta_stride_ms: 40, model.context_len: 64}, values: {ang_delta: {ood/ppl: 1.022 ± 0.004}}}
-  - {where: "4.4", pair: ritw aea, notes: [scoring], when: {tokenizer.delta_stride_ms: 160}, values: {ang_delta: {ood/ppl: 1.24 ± 0.03}}}
-  - {where: "4.4", pair: aea ritw, when: {tokenizer.delta_stride_ms: 40}, values: {ang_delta: {source/entropy: "2.43", source/top10_share: "0.94"}}}
-  - {where: "4.4", pair: aea ritw, when: {tokenizer.delta_stride_ms: 120}, values: {ang_delta: {source/entropy: "3.29", source/top10_share: "0.72"}}}
+  - {where: "4.4", pair: aea ritw, apart: true, when: {tokenizer.delta_stride_ms: 120, model.context_len: 32}, values: {ang_delta: {ood/ppl: 1.21 ± 0.07}}}
+  - {where: "4.4", pair: aea ritw, apart: true, when: {tokenizer.delta_stride_ms: 80, model.context_len: 32}, values: {ang_delta: {ood/ppl: 1.24 ± 0.11}}}
+  - {where: "4.4", pair: aea ritw, apart: true, when: {tokenizer.delta_stride_ms: 40, model.context_len: 64}, values: {ang_delta: {ood/ppl: 5.27 ± 1.07}}}
+  - {where: "4.4", pair: ritw aea, apart: true, when: {tokenizer.delta_stride_ms: 40, model.context_len: 64}, values: {ang_delta: {ood/ppl: 1.022 ± 0.004}}}
+  - {where: "4.4", pair: ritw aea, apart: true, when: {tokenizer.delta_stride_ms: 160}, values: {ang_delta: {ood/ppl: 1.24 ± 0.03}}}
+  - {where: "4.4", pair: aea ritw, when: {tokenizer.delta_stride_ms: 40}, nats: true, values: {ang_delta: {source/entropy: "2.43"}}}
+  - {where: "4.4", pair: aea ritw, when: {tokenizer.delta_stride_ms: 40}, values: {ang_delta: {source/top10_share: "0.94"}}}
+  - {where: "4.4", pair: aea ritw, when: {tokenizer.delta_stride_ms: 120}, nats: true, values: {ang_delta: {source/entropy: "3.29"}}}
+  - {where: "4.4", pair: aea ritw, when: {tokenizer.delta_stride_ms: 120}, values: {ang_delta: {source/top10_share: "0.72"}}}
 
   - {where: "4.5", pair: aea ritw, notes: [scoring], values: {continuous: {ind/mse: 0.64 ± 0.11, ood/mse: 0.16 ± 0.04, ood/degradation: -0.74 ± 0.07, ind/r2: 0.36 ± 0.02, ood/r2: -0.04 ± 0.17}}}
   - {where: "4.5", pair: ritw aea, notes: [scoring], values: {continuous: {ood/mse: 5.37 ± 1.46, ood/degradation: 7.59 ± 2.57, ind/r2: 0.37 ± 0.13, ood/r2: 0.18 ± 0.04}}}
-  - {where: "4.5", pair: both, notes: [scoring], values: {vq_delta: {ood/degradation: -0.07 ± 0.10}}}
-  - {where: "4.5", pair: both, notes: [scoring], when: {tokenizer.codebook: aea}, values: {vq_delta: {ood/degradation: -0.04 ± 0.14}}}
-  - {where: "4.5", pair: both, notes: [scoring], when: {tokenizer.codebook: pooled}, values: {vq_delta: {ood/degradation: 0.03 ± 0.02}}}
+  - {where: "4.5", pair: both, apart: true, values: {vq_delta: {ood/degradation: -0.07 ± 0.10}}}
+  - {where: "4.5", pair: both, apart: true, when: {tokenizer.codebook: aea}, values: {vq_delta: {ood/degradation: -0.04 ± 0.14}}}
+  - {where: "4.5", pair: both, apart: true, when: {tokenizer.codebook: pooled}, values: {vq_delta: {ood/degradation: 0.03 ± 0.02}}}
   - {where: "4.5", pair: both, when: {tokenizer.codebook: aea}, values: {vq_delta: {motif/jaccard_2: 0.227 ± 0.022, motif/jaccard_3: 0.034 ± 0.011}}}
   - {where: "4.5", pair: both, when: {tokenizer.codebook: pooled}, values: {vq_delta: {motif/jaccard_2: 0.005 ± 0.003, motif/jaccard_3: 0.003 ± 0.000}}}
 

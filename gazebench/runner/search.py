@@ -7,12 +7,12 @@ from dataclasses import replace
 from hydra.core.utils import JobReturn, JobStatus
 
 from gazebench.errors import ConfigError, GazebenchError
+from gazebench.report.terminal import say
 from gazebench.results.sweeps import Objective, PlannedJob
 from gazebench.runner.command import Command
 from gazebench.runner.composer import Planned
 from gazebench.runner.plugins import run_sweeper
 from gazebench.runner.sweep import SweepRun, keyed
-from gazebench.runner.terminal import say
 from gazebench.settings import suggest
 
 CHANGE_WHAT_IS_SCORED = ("seed", "split.", "eval", "min_events", "direction", "target")

@@ -9,6 +9,8 @@ from rich.progress import MofNCompleteColumn, Progress
 from gazebench.atomic import write_text, writing
 from gazebench.errors import GazebenchError
 from gazebench.pipeline.run import models_to_train
+from gazebench.report import write_report
+from gazebench.report.terminal import console, print_report, say
 from gazebench.results.folder import MANIFEST, find_result, run_name
 from gazebench.results.sweeps import FAILURE, PlannedJob, Sweep, find_sweep, write_sweep
 from gazebench.runner.arguments import quoted
@@ -17,7 +19,6 @@ from gazebench.runner.execute import PLANNED, execute, is_waiting
 from gazebench.runner.launch import launch
 from gazebench.runner.mirror import Mirror
 from gazebench.runner.plugins import Callbacks
-from gazebench.runner.terminal import console, say
 
 POLL_S = 0.3
 
@@ -100,8 +101,6 @@ class SweepRun:
         return (job.failure(self.folder) or self.stopped).split("\n\nTraceback")[0]
 
     def finish(self, sweeper_files: dict[str, bytes] | None = None) -> int:
-        from gazebench.report import write_report
-
         for job in self.failed:
             say(f"Failed: {job.name}: {self.cause(job)}", style="red")
         say(f"{len(self.sweep.jobs) - len(self.failed)} of {len(self.sweep.jobs)} jobs finished.")
@@ -109,7 +108,7 @@ class SweepRun:
             say(f"{self.folder} keeps its finished sweep. For a report with holes, use another folder.")
         else:
             write_sweep(self.folder, self.sweep, sweeper_files)
-            say(f"Report: {write_report(self.folder, reuse=True)}")
+            print_report(write_report(self.folder, reuse=True))
             self.mirror.sweep(self.sweep)
             say(self.mirror.status())
         self.callbacks.notify("on_multirun_end", config=self.config, config_name="config")

@@ -10,6 +10,8 @@ from hydra.core.utils import run_job
 
 from gazebench.atomic import writing
 from gazebench.errors import ConfigError, StoreError
+from gazebench.report import draw_run, write_report
+from gazebench.report.terminal import print_beside, print_report, print_result, say
 from gazebench.results.folder import CONFIG, MANIFEST, read_result, require_room
 from gazebench.results.sweeps import PLAN, Sweep, read_sweep
 from gazebench.runner.command import Command
@@ -20,7 +22,6 @@ from gazebench.runner.plugins import Callbacks, hydra_context
 from gazebench.runner.search import objectives, run_search
 from gazebench.runner.spec import RunSettings
 from gazebench.runner.sweep import SweepRun, dry_run, keyed
-from gazebench.runner.terminal import print_result, say
 from gazebench.store.keys import digest
 
 
@@ -90,20 +91,16 @@ def _run(plan: Planned) -> int:
 
 
 def _show(folder: Path) -> None:
-    from gazebench.report import draw_run
-
     result = read_result(folder)
     print_result(result)
     with writing(folder):
-        draw_run(folder)
+        print_beside(draw_run(folder))
     say(f"Files: {folder}" + (" (tokens are in tokens.parquet)" if "tokens.parquet" in result.files else ""))
 
 
 def _report(settings: RunSettings, folder: Path) -> int:
-    from gazebench.report import write_report
-
     if (folder / PLAN).exists():
-        say(f"Report: {write_report(folder)}")
+        print_report(write_report(folder))
     elif (folder / MANIFEST).exists():
         _show(folder)
     else:

@@ -38,13 +38,6 @@ def library_versions() -> dict[str, str]:
     return {name: metadata.version(name) for name in LIBRARIES}
 
 
-@cache
-def code_digest(*patterns: str) -> str:
-    """A key for the package's source files that match, and the libraries that compute with them."""
-    files = sorted(file for pattern in patterns for file in PACKAGE.glob(pattern))
-    return digest(library_versions(), *(checksum(file.read_bytes()) for file in files))
-
-
 def source_digest(*parts: Any) -> str:
     """A key for the code of these classes or functions, and the libraries that compute with it.
 

@@ -2,64 +2,49 @@
 
 import html
 import itertools
-import math
 import re
 from functools import cache
-from pathlib import Path
 
-import polars as pl
 import yaml
 
+from gazebench.evaluation.metric import Metric
+from gazebench.evaluation.scores import Score, Scores
+from gazebench.evaluation.selection import EvalSettings
 from gazebench.results.folder import Result, to_json, write_result
+from gazebench.results.score_files import score_files
 from gazebench.results.sweeps import FAILURE, PlannedJob, Sweep, write_sweep
-from gazebench.store.tables import to_parquet
+from gazebench.settings import preset
 from gazebench.tokenizers import Tokenizer
 
-CONF = Path(__file__).parents[2] / "conf"
+PEOPLE = ["P1", "P2", "P3", "P4", "P5", "P6"]
 BITS = {"ind": 2.0, "ood": 3.0, "reference": 2.5, "unigram": 4.5, "markov": 3.5}
 
 
-def conf(path):
-    """A config file with its defaults filled in."""
-    own = yaml.safe_load((CONF / f"{path}.yaml").read_text())
-    folder, merged = Path(path).parent, {}
-    for entry in own.pop("defaults", []):
-        if entry != "_self_":
-            merged |= conf(folder / (entry if isinstance(entry, str) else "/".join(*entry.items())))
-    return merged | own
+@cache
+def declared() -> dict[str, Metric]:
+    return EvalSettings.named("full", "identity", "activity").declared()
 
 
 @cache
 def tokenizer_conf(name):
-    known = (CONF / f"tokenizer/{name}.yaml").exists()
-    return conf(f"tokenizer/{name if known else 'ang_delta'}")
+    return preset("tokenizer", name if "_" in name or name in ("continuous", "quantile") else "ang_delta")
 
 
-def losses(people=("P01",), count=10, **bits):
-    """Each measure's bits per token, for all people or as a list. Each person has one recording."""
-
-    def each(value):
-        return value if isinstance(value, list) else [value] * len(people)
-
+def sums(name, values, people=PEOPLE, count=10, label=None):
+    """A metric's value for all people, or a list of each one's. Each person has one recording."""
+    values = values if isinstance(values, list) else [values] * len(people)
     return [
-        {"measure": measure, "recording": f"{person}-R1", "group": person, "total": float(b * n), "count": n}
-        for measure, values in (BITS | bits).items()
-        for person, b, n in zip(people, each(values), each(count), strict=True)
+        Score(name, float(value * count), count, "", person, f"{person}-R1", label)
+        for person, value in zip(people, values, strict=True)
     ]
 
 
-def _metrics(rows):
-    sums = pl.DataFrame(rows).group_by("measure").agg(pl.sum("total") / pl.sum("count"))
-    bits = dict(sorted(sums.iter_rows()))
-    regret = bits["ood"] - bits["reference"]
-    metrics = {f"{domain}/bits": bits[domain] for domain in ("ind", "ood")}
-    metrics |= {f"{domain}/ppl": 2 ** bits[domain] for domain in ("ind", "ood")}
-    metrics |= {"ood/degradation": 2 ** (bits["ood"] - bits["ind"]) - 1, "regret/raw": regret}
-    metrics |= {f"regret/{name}_bits": bits[name] for name in ("reference", "unigram", "markov")}
-    for name in ("unigram", "markov"):
-        room = bits[name] - bits["reference"]
-        metrics[f"regret/norm_{name}"] = regret / room if room > 0 else "no room"
-    return metrics | {f"forecast/{name}": value for name, value in bits.items() if "gain" in name}
+def losses(people=("P01",), count=10, **bits):
+    names = {metric.loss: name for name, metric in reversed(declared().items())}
+    rows = {loss: sums(names[loss], values, people, count) for loss, values in (BITS | bits).items()}
+    pairs = zip(rows["ood"], rows["reference"], strict=True)
+    regret = [ood._replace(metric="regret/raw", total=ood.total - own.total) for ood, own in pairs]
+    return [*itertools.chain(*rows.values()), *regret]
 
 
 def _config(about, settings):
@@ -68,6 +53,7 @@ def _config(about, settings):
         "seed": about["seed"],
         "min_events": 20,
         "split": {"by": "participant", "fold": about["fold"]},
+        "event_interface": {"name": about["event_interface"], "adapt_to": "recording"},
         "trainer": {"sampling": "token"},
         "dataset": dataset | {"name": about["source"]},
         "target": dataset | {"name": about["target"]},
@@ -90,6 +76,7 @@ def _about(params, source, target):
     tokenizer = params.get("tokenizer", "ang_delta")
     return {
         "source": names[0],
+        "sources": names[0].split("+"),
         "target": names[1],
         "event_interface": interfaces[0],
         "target_event_interface": interfaces[1],
@@ -100,41 +87,60 @@ def _about(params, source, target):
         "scored": "test",
         "seed": params.get("seed", 0),
         "fold": params.get("split.fold", 0),
+        "folds": None,
+        "answer": "regret/raw",
         "simulated": False,
     }
 
 
 def make_result(key, about, params, outcome):
-    """A metric that is text is null for that reason."""
-    rows = outcome.get("losses") or losses()
-    values = _metrics(rows) | outcome.get("metrics", {})
+    """`metrics` are values of a whole dataset, and one that is text is undefined for that reason."""
+    metrics, plain = declared() | outcome.get("declared", {}), outcome.get("metrics", {})
+    rows = [row for row in outcome.get("scores") or losses() if row.metric not in plain]
+    for name, value in plain.items():
+        rows.append(Score(name, reason=value) if isinstance(value, str) else Score(name, value))
+    rows = [row._replace(dataset=row.dataset or about[metrics[row.metric].role or "source"]) for row in rows]
+    scores, people = Scores(metrics, rows), {row.person: row.recording for row in rows if row.person}
     config = _config(about, params | outcome.get("config", {}))
     tokenizer = Tokenizer.from_config(config["tokenizer"])
     counts = [0 if tokenizer.learns else index % 7 for index in range(tokenizer.vocab_size)]
-    sides = {side: {"groups": 2, "recordings": 3, "tokens": 30} for side in ("train", "validation", "test")}
-    summary = {"unit": "participant", "sides": sides, "notes": outcome.get("notes", []), "left_out": {}}
-    people = "".join(f"{row['recording']},{row['group']},{row['group']}\n" for row in rows)
-    assert all(isinstance(value, str) or math.isfinite(value) for value in values.values())
-    return Result(
+    groups = {"train": 2, "validation": 1, "test": len(people)}
+    summary = {
+        "unit": "participant",
+        "people": outcome.get("people", len(people)),
+        "sides": {side: {"groups": count, "recordings": 3, "tokens": 30} for side, count in groups.items()},
+        "notes": outcome.get("notes", []),
+        "left_out": {},
+        "citations": outcome.get("citations", []),
+    }
+    recordings = "".join(f"{recording},{person},{person}\n" for person, recording in people.items())
+    return Result.of(
+        scores,
         key=key,
         about=about,
-        metrics={name: None if isinstance(value, str) else value for name, value in values.items()},
-        nulls={name: value for name, value in values.items() if isinstance(value, str)},
         flags=outcome.get("flags", {}),
-        datasets={"source": summary, "target": summary},
-        provenance={"data": {"source": about["source"], "target": about["target"]}},
-        files={
+        no_verdict=[name for name in outcome.get("flags", {}) if name.endswith("collapsed")],
+        methods=["It was measured."],
+        datasets={role: summary for role in ("source", "target") if about[role]},
+        provenance={
+            "data": {"source": about["source"], "target": about["target"]},
+            "versions": {"gazebench": "9.9"},
+            "training": {"source": {"steps": 100 + about["seed"], "device": "cpu"}},
+        },
+        files=score_files(scores)
+        | {
             "config.yaml": yaml.dump(config, Dumper=getattr(yaml, "CSafeDumper", yaml.SafeDumper)).encode(),
-            "losses.parquet": to_parquet(pl.DataFrame(rows)),
-            "recordings.csv": f"recording,participant,group\n{people}".encode(),
-            "tokenizer.json": to_json(tokenizer.to_json()),
+            "recordings.csv": f"recording,participant,group\n{recordings}".encode(),
+            "tokenizer.json": to_json(saved.to_json(tokenizer)),
             "distributions.json": to_json({role: {"token_counts": counts} for role in ("source", "target")}),
         }
         | outcome.get("files", {}),
     )
 
 
-def make_sweep(folder, axes, outcome=lambda params: {}, source="a", target="b", about=None, **report):
+def make_sweep(
+    folder, axes, outcome=lambda params: {}, source="a", target="b", about=None, plan=None, **report
+):
     """`outcome` gives a job's contents as a dict, its error as text, or None if it has not finished."""
     jobs = []
     for number, values in enumerate(itertools.product(*axes.values())):
@@ -148,7 +154,8 @@ def make_sweep(folder, axes, outcome=lambda params: {}, source="a", target="b", 
         elif found is not None:
             write_result(folder / job.folder, make_result(job.key, own, params, found))
     report = {"bootstrap": "shared", "population_std": False} | report
-    write_sweep(folder, Sweep("sweep", "sweep-1", "python -m gazebench -m", list(axes), report, jobs))
+    plan = {"command": "python -m gazebench -m"} | (plan or {})
+    write_sweep(folder, Sweep("sweep", "sweep-1", axes=list(axes), report=report, jobs=jobs, **plan))
     return folder
 
 
@@ -174,3 +181,9 @@ def table(page, name):
 
 def column(page, name, header):
     return [row[header] for row in table(page, name)]
+
+
+def answer(page):
+    """The text that the page opens with."""
+    section = re.search('<section id="answer">(.*?)</section>', page, re.S)[1]
+    return " ".join(html.unescape(re.sub("<.*?>", " ", section)).replace("\N{MINUS SIGN}", "-").split())

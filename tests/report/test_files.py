@@ -1,22 +1,29 @@
+import json
 import os
+import re
 import shutil
 import subprocess
 import sys
+from pathlib import Path
 
 import polars as pl
 import pytest
 
 from gazebench.report import page as page_module
 from gazebench.report import write_report
-from tests.report.sweeps import column, losses, make_sweep, table
+from gazebench.report.drawing import wrapped
+from gazebench.store.keys import checksum
+from tests.report.sweeps import column, losses, make_sweep, sums, table
 
 ODD = "_my <b>$x$ & 100% é \\bad"
+CITATION = "@misc{some_data2024,\n  key = {Some},\n  title = {Some data}\n}"
 
 
 def outputs(folder):
     paths = [
         *folder.glob("*.html"),
         *folder.glob("*.csv"),
+        *folder.glob("*.tex"),
         *folder.glob("figures/*"),
         *folder.glob("tables/*"),
     ]
@@ -35,18 +42,22 @@ def python(code, *arguments, **environment):
 
 
 def everything(p):
-    metrics = {"ind/bits_per_s": 9.0, "distortion/ind_rms_deg": 1.0, "source/entropy": 3.0}
+    metrics = {"ind/bits_per_s": 9.0, "distortion/ind_rms_deg": 1.0, "source/top10_share": 0.3}
     metrics |= {f"source/kn_bits_{order}": 5.0 / order for order in range(1, 6)}
-    metrics |= {
-        f"probe/motion_{d}_{kind}f1": 0.5 for d in ("ind", "ood") for kind in ("", "untrained_", "chance_")
-    }
-    return {"losses": losses(["Zoë", "P77"], ind_gain=0.1, ood_gain=0.2), "metrics": metrics}
+    metrics |= {f"probe/motion_ood_{kind}f1": 0.5 for kind in ("", "untrained_", "chance_")}
+    metrics |= {f"activity/ood_balanced_accuracy_{size}": 0.5 for size in (5, 20, 80)}
+    people = ["Zoë", "P77"]
+    confusion = [
+        row._replace(predicted="walk") for row in sums("activity/ood_confusion", 1, people, label="read")
+    ]
+    scores = losses(people, ind_gain=0.1, ood_gain=0.2) + confusion
+    return {"scores": scores, "metrics": metrics | {"forecast/ood_age_ms": 50}, "citations": [CITATION]}
 
 
 @pytest.fixture(scope="module")
 def drawn(tmp_path_factory):
-    axes = {"tokenizer.delta_stride_ms": [40, 80], "model.context_len": [16, 32]}
-    about = {"simulated": True, "scored": "validation"}
+    axes = {"tokenizer.delta_stride_ms": [40, 80], "model.context_len": [16]}
+    about = {"simulated": True, "scored": "validation", "answer": "forecast/{domain}_gain"}
     folder = make_sweep(tmp_path_factory.mktemp("drawn"), axes, everything, source=ODD, about=about)
     write_report(folder)
     return folder
@@ -55,7 +66,8 @@ def drawn(tmp_path_factory):
 def test_figures_fit_the_axes_and_embed_truetype(drawn):
     figures = {name: content for name, content in outputs(drawn).items() if name.startswith("figures")}
     expected = (
-        "comparison health kneser_ney leaderboard occupancy paired probes rate_distortion stride_by_context"
+        "activity_confusion comparison costs few_labels health kneser_ney leaderboard occupancy "
+        "paired paired_2 probes rate_distortion stride_by_context"
     )
     assert sorted(figures) == [f"figures/{name}.pdf" for name in expected.split()]
     assert all(b"/FontFile2" in pdf and b"/Type3" not in pdf for pdf in figures.values())
@@ -63,7 +75,7 @@ def test_figures_fit_the_axes_and_embed_truetype(drawn):
 
 def test_simulated_and_validation_results_are_labelled_everywhere(drawn):
     page, label = (drawn / "report.html").read_text("utf-8"), "Simulated data. Scored on validation data"
-    assert page.count(label) == page.count("<svg") > 0
+    assert page.count(f"{label}</text>") == page.count("<svg") > 0
     assert page.count("(simulated data; scored on validation data)") == page.count("<table") > 0
     assert all(label in path.read_text("utf-8") for path in drawn.glob("tables/*"))
 
@@ -81,10 +93,66 @@ def test_names_stay_text_and_ids_stay_out(drawn):
 
 @pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs LaTeX")
 def test_the_tables_compile(drawn, tmp_path):
-    tables = "".join(path.read_text("utf-8") + r"\clearpage" for path in drawn.glob("tables/*"))
-    preamble = r"\documentclass{article}\usepackage{booktabs,graphicx,longtable}"
-    (tmp_path / "all.tex").write_text(rf"{preamble}\begin{{document}}{tables}\end{{document}}", "utf-8")
-    subprocess.run(["pdflatex", "-halt-on-error", "all.tex"], cwd=tmp_path, check=True, capture_output=True)
+    tables = "".join(rf"\input{{{path}}}\clearpage" for path in drawn.glob("tables/*"))
+    preamble = r"\documentclass[twocolumn]{article}\usepackage{booktabs,graphicx,longtable}"
+    text = rf"\input{{{drawn}/methods}}{tables}\bibliographystyle{{plain}}\bibliography{{{drawn}/references}}"
+    (tmp_path / "all.tex").write_text(rf"{preamble}\begin{{document}}{text}\end{{document}}", "utf-8")
+    for command in (["pdflatex", "-halt-on-error", "all.tex"], ["bibtex", "all"]):
+        subprocess.run(command, cwd=tmp_path, check=True, capture_output=True)
+    assert (tmp_path / "all.bbl").read_text().count("bibitem") == 2
+    assert "Overfull \\hbox" not in (tmp_path / "all.log").read_text(errors="replace").partition("tables/")[2]
+
+
+def test_the_methods_paragraph_follows_the_settings_that_ran(report):
+    page = report(
+        {"tokenizer.grid": ["[12,9]"], "seed": [0, 1]},
+        lambda p: {"citations": [CITATION], "config": {"tokenizer.grid": [12, 9], "target.noise_deg": 2}},
+    )
+    for fact in (
+        "gazebench 9.9",
+        "[@some_data2024]",
+        "grid=[12,9]",
+        "noise_deg=2",
+        "100 to 101 steps on cpu",
+        "2 seeds",
+        "It was measured.",
+    ):
+        assert fact in page.partition('<h2 id="methods">')[2]
+
+
+def test_files_of_the_users_are_neither_replaced_nor_removed(tmp_path, undrawn):
+    mine = {"results.csv": b"mine", "figures/setup.pdf": b"mine", "tables/mine.tex": b"mine"}
+    for name, content in mine.items():
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        (tmp_path / name).write_bytes(content)
+    assert write_report(make_sweep(tmp_path, {"tokenizer": ["x", "y"]})).beside == {
+        "results.csv": "results.new.csv"
+    }
+    mine["tables/paired.tex"] = b"edited"
+    (tmp_path / "tables/paired.tex").write_bytes(b"edited")
+    write_report(make_sweep(tmp_path, {"tokenizer": ["x"]}))
+    assert {name: (tmp_path / name).read_bytes() for name in mine} == mine
+    assert not (tmp_path / "tables/leaderboard.tex").exists()  # ours, and stale
+
+
+def test_a_sweep_of_format_1_gets_a_new_report_in_place_of_its_own(tmp_path, undrawn):
+    folder = shutil.copytree(Path(__file__).parents[1] / "stored/v1/sweep", tmp_path / "sweep")
+    plan = json.loads((folder / "sweep.json").read_bytes())
+    plan["command"] += " target.root=/home/anna/gaze dataset.root=bert --config-dir /home/carl"
+    plan["axes"], plan["jobs"][0]["params"] = ["target.root"], {"target.root": "anna"}
+    (folder / "sweep.json").write_text(json.dumps(plan))
+    (folder / "tables").mkdir()
+    for name in (old := ["report.html", "tables/gone.tex"]):
+        (folder / name).write_bytes(b"old")
+    (folder / ".report.json").write_text(
+        json.dumps({"key": "", "checksums": dict.fromkeys(old, checksum(b"old"))})
+    )
+    written = write_report(folder)
+    assert not written.beside and not (folder / "tables/gone.tex").exists()
+    regret = json.loads(next(folder.glob("jobs/*/metrics.json")).read_bytes())["regret/raw"]
+    assert column(written.page.read_text("utf-8"), "regret", "Regret (bits/token)") == [f"{regret:.3f}"]
+    everything = b"".join(outputs(folder).values()) + json.dumps(written.summary).encode()
+    assert not re.search(b"anna|bert|carl", everything) and b"target.root=value 1" in everything
 
 
 def test_another_process_and_folder_give_the_same_bytes(drawn, tmp_path):
@@ -94,7 +162,7 @@ def test_another_process_and_folder_give_the_same_bytes(drawn, tmp_path):
 
 
 def test_reuse_imports_nothing_heavy(drawn):
-    heavy = "{'matplotlib', 'polars', 'torch', 'hydra', 'mlflow'} & set(sys.modules)"
+    heavy = "{'matplotlib', 'torch', 'hydra', 'mlflow'} & set(sys.modules)"
     assert (
         python(f"write_report(pathlib.Path(sys.argv[1]), reuse=True)\nprint(*{heavy})", drawn).stdout.split()
         == []
@@ -104,9 +172,8 @@ def test_reuse_imports_nothing_heavy(drawn):
 @pytest.mark.parametrize(
     "change",
     [
-        lambda folder: (folder / "tables/regret.tex").write_text("cut"),
+        lambda folder: (folder / "tables/regret.tex").unlink(),
         lambda folder: (folder / "report.html").unlink(),
-        lambda folder: (folder / "tables/old.tex").write_text("stale"),
         lambda folder: (folder / "jobs/0/losses.parquet").write_text("damaged"),
         lambda folder: (folder / "jobs/1/error.txt").write_text("failed"),
         lambda folder: make_sweep(folder, {"seed": [0, 1]}),
@@ -121,7 +188,7 @@ def test_reuse_rebuilds_after_a_change_and_only_then(tmp_path, undrawn, monkeypa
     assert not calls
     change(tmp_path)
     write_report(tmp_path, reuse=True)
-    assert calls and not (tmp_path / "tables/old.tex").exists()
+    assert calls
 
 
 def test_results_csv_has_a_row_for_every_planned_job(tmp_path, undrawn):
@@ -150,7 +217,7 @@ def test_results_csv_has_a_row_for_every_planned_job(tmp_path, undrawn):
     ],
 )
 def test_a_sweep_where_every_job_failed(tmp_path, error, shown):
-    page = write_report(make_sweep(tmp_path, {"seed": [0, 1]}, lambda p: error)).read_text("utf-8")
+    page = write_report(make_sweep(tmp_path, {"seed": [0, 1]}, lambda p: error)).page.read_text("utf-8")
     assert [(row["Cause"], row["Jobs"]) for row in table(page, "holes")] == [(f"Failed: {shown}", "2")]
     assert "0 of 2 jobs finished; 2 failed" in page
 
@@ -159,8 +226,19 @@ def test_ids_known_from_other_jobs_and_exclusions_are_withheld(report):
     page = report(
         {"dataset.exclude": ["[bert]", "[carl]"]},
         lambda p: (
-            {"losses": losses(["anna"])} if "bert" in p["dataset.exclude"] else "No gaze from anna today"
+            {"scores": losses(["anna"])} if "bert" in p["dataset.exclude"] else "No gaze from anna today"
         ),
     )
     assert column(page, "holes", "Cause") == ["Failed: No gaze from (withheld) today"]
     assert "bert" not in page and "carl" not in page
+
+
+def test_a_root_that_is_a_plain_name_is_withheld_from_a_failure(tmp_path, undrawn):
+    make_sweep(tmp_path, {"seed": [0]}, lambda p: "DataError: no usable recording in anna")
+    (tmp_path / "jobs/0/config.yaml").write_text("dataset:\n  root: anna\n")
+    assert "anna" not in write_report(tmp_path).page.read_text("utf-8")
+
+
+def test_no_label_loses_a_swept_value():
+    label = ", ".join(f"a_long_setting_{number}=0.{number}" for number in range(12))
+    assert wrapped(label).split() == label.split()

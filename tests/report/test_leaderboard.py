@@ -1,56 +1,189 @@
-from tests.report.sweeps import column, losses, table
+import pytest
+
+from gazebench.evaluation.metric import Metric
+from gazebench.report import write_report
+from gazebench.report.terminal import print_report
+from gazebench.results.sweeps import Objective
+from tests.report.sweeps import PEOPLE, answer, column, losses, make_sweep, sums, table
 
 GAINS = {"x": {"a": 0.9, "b": 0.0, "c": 0.0}, "y": {"a": 0.1, "b": 0.5, "c": 0.6}}
-PEOPLE = ["P1", "P2", "P3", "P4", "P5"]
-NO_INTERVAL = " {under 5 test groups, so no interval}"
+GAIN, ACCURACY = "Forecast gain (bits/query)", "activity/ood_{}balanced_accuracy"
+FORECAST, ACTIVITY = {"answer": "forecast/{domain}_gain"}, {"answer": "activity/{domain}_balanced_accuracy"}
+XY = {"tokenizer": ["x", "y"]}
 
 
-def outcome(p, people=PEOPLE):
-    gains = GAINS[p["tokenizer"]]
-    measures = {"ind_gain": gains[p.get("dataset", "a")], "ood_gain": gains[p.get("target", "b")]}
+def gains(p):
+    own = GAINS[p["tokenizer"]]
+    measures = {"ind_gain": own[p.get("dataset", "a")], "ood_gain": own[p.get("target", "b")]}
     measures |= {f"{domain}_raw_gain": 0.8 for domain in ("ind", "ood")}
-    return {"losses": losses(people, ind_age_gain=0.03, ood_age_gain=0.06, **measures)}
+    measures |= {f"{domain}_age_gain": own["a"] / 10 for domain in ("ind", "ood")}
+    return {
+        "scores": losses(PEOPLE, **measures),
+        "metrics": {"forecast/ind_age_ms": 40, "forecast/ood_age_ms": 70},
+    }
+
+
+def accuracies(x, y, statistics, people=PEOPLE, **rest):
+    def outcome(p):
+        values = {"": {"x": x, "y": y}[p["tokenizer"]], "statistics_": statistics, "chance_": 0.25}
+        scores = [row for who, value in values.items() for row in sums(ACCURACY.format(who), value, people)]
+        identity = {"identity/ind_balanced_accuracy": 0.3, "identity/ind_statistics_balanced_accuracy": 0.5}
+        return {"scores": scores, "metrics": identity} | rest
+
+    return outcome
 
 
 def test_the_source_counts_once_however_many_targets(report):
-    page = report({"tokenizer": ["x", "y"], "target": ["a", "b", "c"]}, outcome)
-    first, second, raw = table(page, "leaderboard")
-    assert first == {
-        "Rank": "1",
+    page = report(XY | {"target": ["a", "b", "c"]}, gains, about=FORECAST)
+    assert [list(row.values()) for row in table(page, "leaderboard")] == [
+        ["Raw samples (baseline)", "1", "0.800 [0.800, 0.800]", "", ""],
+        ["y", "2", "0.400 [0.400, 0.400]", "-0.400 [-0.400, -0.400]", "60"],
+        ["x", "3", "0.300 [0.300, 0.300]", "-0.500 [-0.500, -0.500]", "60"],
+    ]
+    assert table(page, "leaderboard_details")[1] == {
         "Setting": "y",
-        "Mean gain": "0.400",
         "a (source)": "0.100 [0.100, 0.100]",
         "b": "0.500 [0.500, 0.500]",
         "c": "0.600 [0.600, 0.600]",
-        "Raw samples": "0.800",
-        "Share of raw": "50%",
+        "Age alone": "0.010",  # it differs by setting, so it has no row
     }
-    assert (second["Setting"], second["Mean gain"], raw["c"]) == ("x", "0.300", "0.800")
-    assert column(page, "leaderboard_costs", "Gain from age alone") == ["0.050", "0.050"]
-
-
-def test_few_people_get_no_interval(report):
-    page = report({"tokenizer": ["y"]}, lambda p: outcome(p, PEOPLE[:4]))
-    assert column(page, "leaderboard", "b")[0] == "0.500" + NO_INTERVAL
 
 
 def test_a_setting_that_lacks_a_dataset_is_not_ranked(report):
-    page = report(
-        {"tokenizer": ["x", "y"], "target": ["b", "c"]},
-        lambda p: "out of memory" if (p["tokenizer"], p["target"]) == ("x", "c") else outcome(p),
-    )
-    row = table(page, "leaderboard")[1]
-    assert (row["Rank"], row["Setting"], row["Mean gain"]) == ("", "x", "missing {no job finished}")
-    assert row["a (source)"] == "0.900 [0.900, 0.900]"
+    def outcome(p):
+        return "out of memory" if (p["tokenizer"], p["target"]) == ("x", "c") else gains(p)
+
+    page = report(XY | {"target": ["b", "c"]}, outcome, about=FORECAST)
+    row = table(page, "leaderboard")[-1]
+    assert (row["Rank"], row["Setting"], row[GAIN]) == ("", "x", "missing {no job finished}")
+    assert column(page, "leaderboard_details", "a (source)")[-1] == "0.900 [0.900, 0.900]"
+    assert "1 of the 4 jobs have no result" in answer(page)
 
 
 def test_each_source_has_a_ranking_after_the_one_over_all(report):
-    page = report({"tokenizer": ["y"], "dataset": ["a", "c"]}, outcome)
-    names = ("leaderboard", "leaderboard_2", "leaderboard_3")
-    assert [column(page, name, "Mean gain")[0] for name in names] == ["0.425", "0.300", "0.550"]
+    page = report({"tokenizer": ["y"], "dataset": ["a", "c"]}, gains, about=FORECAST)
+    means = [column(page, name, GAIN)[-2] for name in ("leaderboard", "leaderboard_2", "leaderboard_3")]
+    # Dataset b is in the first twice, so its people would count double.
+    assert means == [
+        "0.425 {no interval: its datasets hold the same people}",
+        "0.300 [0.300, 0.300]",
+        "0.550 [0.550, 0.550]",
+    ]
 
 
 def test_horizons_are_ranked_apart(report):
-    page = report({"tokenizer": ["x", "y"], "eval.horizon_ms": [100, 400]}, outcome)
-    assert column(page, "leaderboard_2", "Setting") == ["x", "y", "raw samples"]
+    page = report(XY | {"eval.horizon_ms": [100, 400]}, gains, about=FORECAST)
+    assert column(page, "leaderboard_2", "Setting") == ["Raw samples (baseline)", "x", "y"]
     assert "trained on a, eval.horizon_ms=400" in page
+
+
+NOISY = [0.9, 0.5, 0.9, 0.5, 0.9, 0.56]
+
+
+@pytest.mark.parametrize(
+    ("outcome", "said"),
+    [
+        (accuracies(0.8, 0.6, 0.7), ["x has the highest", "0.200 ahead of y, a clear", "Recommendation: x."]),
+        (
+            accuracies(0.5, 0.6, 0.7),
+            ["0.100 behind the baseline Statistics", "Recommendation: the baseline Statistics."],
+        ),
+        (
+            accuracies(NOISY, 0.7, 0.3),
+            ["within the noise", "Recommendation: x or y. The data cannot tell them apart."],
+        ),
+        (
+            accuracies([0.9, 0.9, 0.9, 0.5], 0.6, 0.3, PEOPLE[:4]),
+            [
+                "does better for 3 of the 4 people",
+                "Cautious recommendation: x.",
+                "It may be no better than y",
+            ],
+        ),
+        (accuracies(0.8, 0.6, 0.7, flags={"target_collapsed": "Flat."}), ["No verdict: Flat."]),
+    ],
+)
+def test_the_page_opens_with_the_answer(report, outcome, said):
+    text = answer(report(XY, outcome, about=ACTIVITY))
+    assert [words for words in said if words not in text] == []
+    assert ("Recommendation" in text) == any("Recommendation" in words for words in said)
+
+
+def test_the_terminal_ranks_baselines_among_the_settings(tmp_path, undrawn, capsys):
+    make_sweep(tmp_path, XY, accuracies(0.5, 0.6, 0.7), about=ACTIVITY)
+    printed = []
+    for _ in range(2):
+        print_report(write_report(tmp_path, reuse=True))
+        printed.append(" ".join(capsys.readouterr().out.split()))
+    places = [
+        printed[0].index(row) for row in ("Statistics (baseline) 1", "y 2", "x 3", "Chance (baseline) 4")
+    ]
+    assert places == sorted(places) and "Recommendation: the baseline Statistics." in printed[0]
+    assert printed[1] == printed[0]
+    page = (tmp_path / "report.html").read_text("utf-8")
+    assert column(page, "leaderboard", "Identity") == ["0.500", "0.300", "0.300", ""]
+
+
+def test_regret_does_not_rank_alphabets(report):
+    def outcome(p):
+        scores = losses(PEOPLE, ood=3 + (p["tokenizer"] == "vq_delta")) + sums("regret/size_matched", 0.2)
+        return {"scores": scores}
+
+    page = report(
+        {"tokenizer": ["vq_delta", "ang_delta"]},
+        outcome,
+        plan={"command": "python -m gazebench -m eval=order"},
+    )
+    assert "ang_delta has the lowest regret" in answer(page) and "size-matched regret is 0.200" in answer(
+        page
+    )
+    assert "does not say which is the better" in answer(page) and "ecommendation" not in answer(page)
+    assert answer(page).endswith("python -m gazebench -m eval=forecast")
+    assert column(page, "leaderboard", "Rank") == ["", ""]
+
+
+@pytest.mark.parametrize(
+    ("folds", "everyone", "is_said"), [(None, 16, True), (None, 10, False), (5, 16, False)]
+)
+def test_folds_that_leave_people_untested_say_so(report, folds, everyone, is_said):
+    def outcome(p):
+        return {"scores": losses([f"A{p['split.fold']}", f"B{p['split.fold']}"]), "people": everyone}
+
+    plan = {"command": "python -m gazebench -m split.fold=0,1,2,3,4"}
+    page = report({"split.fold": range(5)}, outcome, about={"folds": folds}, plan=plan)
+    assert ("only 10 of the 16 participants of b" in answer(page)) == is_said
+    assert ("10 of the 16" in column(page, "regret", "Setting")[0]) == is_said
+    assert answer(page).endswith("python -m gazebench -m split.fold=all") == is_said
+
+
+def test_a_search_names_its_best_settings(report):
+    rates = [0.00412345678912, 0.00123456789123, 0.009]
+    plan = {
+        "objective": Objective("ind/bits", "lower"),
+        "command": "python -m gazebench -m hydra/sweeper=optuna dataset=a trainer.learning_rate=0,1",
+    }
+
+    def outcome(p):
+        return {"scores": losses(PEOPLE, ind=1000 * p["trainer.learning_rate"])}
+
+    page = report({"trainer.learning_rate": rates}, outcome, about={"scored": "validation"}, plan=plan)
+    assert (
+        "best of 3 trials has trainer.learning_rate=0.00123457. Its ind/bits on validation data is 1.235"
+        in answer(page)
+    )
+    assert answer(page).endswith("python -m gazebench dataset=a trainer.learning_rate=0.00123456789123")
+
+
+def test_a_plugins_evaluation_is_shown_from_its_declarations(report):
+    error = Metric("mine/error", "Error", "How far off it is.", "My <test>: ../x", "mm", "lower", "answer")
+    guess = error._replace(name="mine/guess", title="Guess", meaning="No model.", kind="baseline")
+
+    def outcome(p):
+        scores = sums(error.name, {"x": 5, "y": 2}[p["tokenizer"]]) + sums(guess.name, 9)
+        return {"declared": {error.name: error, guess.name: guess}, "scores": scores}
+
+    page = report(XY, outcome, about={"answer": error.name})
+    assert column(page, "my_test", "Error (mm)") == ["5.000", "2.000"] and "How far off it is." in page
+    assert column(page, "leaderboard", "Setting") == ["y", "x", "Guess (baseline)"]
+    assert column(page, "paired", "Verdict") == ["y has lower error"]
+    assert "Recommendation: y." in answer(page)

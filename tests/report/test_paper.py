@@ -8,14 +8,14 @@ ONE_TARGET = " {the paper trains on one target per window (model.targets=last)}"
 PAPERS = {"source": "aea", "target": "ritw"}
 
 
-def beside(page, measure):
-    rows = [row for row in table(page, "paper") if row["Measure"] == measure]
+def beside(page, measure, name="paper"):
+    rows = [row for row in table(page, name) if row["Measure"] == measure]
     return {(row["Setting"], row["Transfer"]): (row["Ours"], row["Paper"]) for row in rows}
 
 
 def test_table_1_stands_beside_ours(report):
     def outcome(p):
-        return {"losses": losses(list("PQRST"), ood=3 + (p["tokenizer"] == "vq_delta"))}
+        return {"scores": losses(list("PQRST"), ood=3 + (p["tokenizer"] == "vq_delta"))}
 
     page = report(
         {"tokenizer": ["vq_delta", "ang_delta"], "direction": ["forward", "reverse"]}, outcome, **PAPERS
@@ -29,9 +29,23 @@ def test_table_1_stands_beside_ours(report):
     ours, theirs = beside(page, "Paired regret difference")["ang_delta - vq_delta", "aea → ritw"]
     assert ours == "-1.000 [-1.000, -1.000]"  # in the paper's order, whichever was swept first
     assert theirs.startswith("-0.964 [-1.183, -0.756]") and "nested" in theirs
-    assert beside(page, "Degradation")["ang_delta", "aea ↔ ritw"][1].startswith(
-        "0.05 ± 0.07 {the paper scores"
+    assert not beside(page, "Degradation")
+    assert beside(page, "Degradation", "paper_apart")["ang_delta", "aea ↔ ritw"][1].startswith("0.05 ± 0.07")
+    assert "They do not compare with ours" in page
+
+
+def test_the_papers_entropies_are_turned_from_nats_into_bits(report):
+    page = report(
+        {"tokenizer.delta_stride_ms": [40]}, lambda p: {"metrics": {"source/entropy": 3.5}}, **PAPERS
     )
+    ((ours, theirs),) = beside(page, "Entropy on source (bits)").values()
+    assert (ours, theirs) == ("3.50", "3.51 {the paper gives 2.43 with no unit, which we read as nats}")
+
+
+@pytest.mark.parametrize(("range_deg", "is_papers"), [(None, True), ([60, 45], True), ([24, 18], False)])
+def test_only_cells_of_five_degrees_are_the_papers(report, range_deg, is_papers):
+    page = report({"seed": [0]}, lambda p: {"config": {"tokenizer.range_deg": range_deg}}, **PAPERS)
+    assert bool(table(page, "paper")) == is_papers
 
 
 def test_the_papers_protocol_leaves_no_mark(report):
@@ -61,7 +75,10 @@ def test_every_default_tokenizer_is_recognised(report):
         lambda p: {"metrics": {"probe/quadrant_ood_f1": 0.3}},
         **PAPERS,
     )
-    assert {row["Setting"] for row in table(page, "paper")} >= {*names, "continuous"}
+    assert {row["Setting"] for row in table(page, "paper") + table(page, "paper_apart")} >= {
+        *names,
+        "continuous",
+    }
 
 
 def test_egteas_interfaces_follow_it_in_both_directions(report):

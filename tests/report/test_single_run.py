@@ -43,14 +43,15 @@ def test_a_run_gets_its_pictures_and_loses_stale_ones(tmp_path):
         "occupancy",
         "training",
     }
+    (folder / "figures/mine.png").write_bytes(b"mine")
     write_result(folder, read_result(run_folder(tmp_path / "second", "continuous")))
     draw_run(folder)
-    assert {path.stem for path in folder.glob("figures/*.png")} == {"trace", "amplitudes"}
+    assert {path.stem for path in folder.glob("figures/*.png")} == {"trace", "amplitudes", "mine"}
 
 
 def test_a_token_is_drawn_where_it_decodes_to(tmp_path):
     counts = [0] * 866
-    counts[24 * 2 + 20] = counts[433 + 24 * 2 + 20] = 5  # 16 to 18 degrees right and 12 to 14 down
+    counts[24 * 2 + 20] = counts[433 + 24 * 2 + 20] = 5  # 40 to 45 degrees right and 30 to 35 down
     counts[432] = 90  # the zero token
     with styled():
         axes = draw_occupancy(panels_of(run_folder(tmp_path, "ang_delta", counts))).axes[0]
@@ -59,8 +60,8 @@ def test_a_token_is_drawn_where_it_decodes_to(tmp_path):
     left, right, bottom, top = image.get_extent()
     height, width = image.get_array().shape
     assert image.origin == "lower"
-    assert left + (columns.mean() + 0.5) / width * (right - left) == pytest.approx(17)
-    assert bottom + (rows.mean() + 0.5) / height * (top - bottom) == pytest.approx(-13)
+    assert left + (columns.mean() + 0.5) / width * (right - left) == pytest.approx(42.5)
+    assert bottom + (rows.mean() + 0.5) / height * (top - bottom) == pytest.approx(-32.5)
     assert "zero 90.0%" in axes.get_title()
 
 

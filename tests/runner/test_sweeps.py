@@ -119,6 +119,6 @@ def test_editing_the_model_code_retrains_and_editing_a_measure_does_not(gazebenc
             source.write("# edited\n")
         return finish(start(tmp_path, *TINY, "dry_run=true", env={"PYTHONPATH": os.fspath(package.parent)}))
 
-    assert ": finished" in dry_run_after_editing("runner/terminal.py")
+    assert ": finished" in dry_run_after_editing("report/terminal.py")
     assert "to run\n1 jobs, 0 models" in dry_run_after_editing("evaluation/motifs.py")
     assert "to run\n1 jobs, 2 models" in dry_run_after_editing("models/transformer.py")

@@ -1,0 +1,171 @@
+"""What a run or a sweep prints. Users' text is never read as markup."""
+
+import csv
+import io
+import re
+from collections.abc import Sequence
+from pathlib import Path
+
+from rich import box
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+from gazebench.evaluation.metric import DOMAINS
+from gazebench.evaluation.scores import ratio
+from gazebench.report import Report
+from gazebench.report.answer import Answer, paragraphs
+from gazebench.report.jobs import SweepJob
+from gazebench.report.ranking import rankings
+from gazebench.report.study import Row, Study, grouped, is_of_stream, unique
+from gazebench.report.table import MINUS, heading, number, shown
+from gazebench.results.folder import Result, run_name
+from gazebench.results.sweeps import Sweep
+
+MAX_ROWS, MAX_RANKED = 50, 20
+NAME_CHARACTERS = 30  # longer names of rows may wrap
+RECORDINGS = {  # columns of recordings.csv
+    "rate_hz": ("Hz", ".0f"),
+    "duration_s": ("Seconds", ".0f"),
+    "valid_share": ("Valid", ".0%"),
+    "gaps": ("Gaps", ".0f"),
+    "threshold_deg_s": ("deg/s", ".0f"),
+    "events_per_s": ("Events/s", ".1f"),
+}
+
+console = Console(markup=False, highlight=False, emoji=False)
+
+
+def say(text: str, style: str | None = None) -> None:
+    console.print(_plain(text), style=style, soft_wrap=True)
+
+
+def print_report(report: Report) -> None:
+    for title, header, rows in report.summary["tables"]:
+        say(f"\n{title}", style="bold")
+        used = [index for index in range(len(header)) if any(row[index][0] for row in rows)]
+        texts = [[row[index][0] for index in used] for row in rows]
+        print_table([header[index] for index in used], texts, rest="the report", limit=MAX_RANKED)
+    _print_answer(Answer(*report.summary["answer"]))
+    print_beside(report.beside)
+    say(f"Report: {report.page}")
+
+
+def print_beside(beside: dict[str, str]) -> None:
+    for name, used in beside.items():
+        say(f"{name} is not as gazebench wrote it, so it was kept. The new one is {used}.", style="yellow")
+
+
+def print_result(result: Result) -> None:
+    say(f"\n{run_name(result.about, {})}", style="bold")
+    study = Study(Sweep("", "", "...", [], {}, []), [SweepJob(Path(), {}, result.about, result)])
+    if not result.about["answer"]:
+        _print_recordings(result)
+    _print_metrics(study, result)
+    if result.about["answer"]:
+        _print_split(result)
+    for role, dataset in result.datasets.items():
+        for note in dataset["notes"]:
+            say(f"Note on {result.about[role]}: {note}")
+        for recording, reason in dataset["left_out"].items():
+            say(f"Left out of {result.about[role]}: {recording}: {reason}")
+    ranked = [ranking for ranking in rankings(study) if ranking.ranked]
+    untested = unique(text for ranking in ranked for text in ranking.swept[0].untested)
+    _print_answer(Answer(list(paragraphs(ranked)), [*result.flags.values(), *untested], {}))
+
+
+def _print_answer(found: Answer) -> None:
+    for paragraph in found.paragraphs:
+        say(f"{paragraph}\n")
+    for text in found.cautions:
+        say(f"Caution: {text}", style="yellow")
+    for purpose, command in found.commands.items():
+        say(f"{purpose}:\n    {command}")
+
+
+def _print_metrics(study: Study, result: Result) -> None:
+    """A table for each one declared, with a column for each dataset that it has values on."""
+    (condition,), sources = study.conditions, result.about["sources"]
+    datasets = [
+        Row(condition, f"{result.about[role]} ({role})", role) for role in DOMAINS if result.about[role]
+    ]
+    datasets[1:1] = [Row(condition, name, "source", name) for name in sources if len(sources) > 1]
+    printed = study.families(lambda metric: metric.kind not in ("detail", "matrix") and not metric.point)
+    for title, metrics in grouped(printed, lambda metric: metric.table.partition(":")[0]).items():
+        columns = {
+            row.label: [shown(row.mean(metric), metric.digits) for metric in metrics] for row in datasets
+        }
+        columns = {label: column for label, column in columns.items() if any(text for text, _ in column)}
+        rows = []
+        for metric, *entries in zip(metrics, *columns.values(), strict=True):
+            reasons = unique(f"NA: {note}." for text, notes in entries if text == "NA" for note in notes)
+            # Baselines of details are left to the files, like those details.
+            if any(text for text, _ in entries) and study.read_against(metric).kind != "detail":
+                hint = " ".join(reasons) or ("" if is_of_stream(metric) else metric.meaning)
+                rows.append([heading(metric), *(text for text, _ in entries), hint])
+        if rows:
+            print_table([title, *columns, ""], rows, left=(0, len(columns) + 1))
+
+
+def _print_split(result: Result) -> None:
+    header, rows = ["Train / validation / test", "Split by", "How many", "Their tokens"], []
+    for role, dataset in result.datasets.items():
+        sizes = (
+            " / ".join(f"{side[key]:,}" for side in dataset["sides"].values()) for key in ("groups", "tokens")
+        )
+        rows.append([f"{result.about[role]} ({role})", dataset["unit"], *sizes])
+    print_table(header, rows, left=(0, 1))
+    if "target" in result.datasets and not result.datasets["target"]["sides"]["train"]["groups"]:
+        losses = [
+            metric for metric in result.scores.declared.values() if metric.loss and metric.role == "target"
+        ]
+        for metric in [metric for metric in losses if result.scores.sums(metric.name)][:1]:
+            people = grouped(result.scores.sums(metric.name), lambda score: str(score.person))
+            rows = [
+                [name, number(ratio(sums)), f"{sum(s.count for s in sums):,.0f}"]
+                for name, sums in people.items()
+            ]
+            print_table(
+                [result.datasets["target"]["unit"].title(), heading(metric), "Tokens"],
+                rows,
+                rest="per_person.csv",
+            )
+
+
+def _print_recordings(result: Result) -> None:
+    recordings = csv.DictReader(io.StringIO(result.files["recordings.csv"].decode()))
+    for (_, dataset), own in grouped(recordings, lambda row: (row["role"], row["dataset"])).items():
+        rows = [
+            [
+                row["recording"],
+                *(
+                    format(float(row[key]), form) if row[key] else "-"
+                    for key, (_, form) in RECORDINGS.items()
+                ),
+            ]
+            for row in own
+        ]
+        print_table([dataset, *(title for title, _ in RECORDINGS.values())], rows, rest="recordings.csv")
+
+
+def print_table(
+    header: list[str],
+    rows: list[list[str]],
+    left: Sequence[int] = (0,),
+    rest: str = "",
+    limit: int = MAX_ROWS,
+) -> None:
+    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
+    for index, title in enumerate(header):
+        table.add_column(_plain(title), justify="left" if index in left else "right", overflow="fold")
+    table.columns[0].no_wrap = all(len(row[0]) <= NAME_CHARACTERS for row in rows)
+    for row in rows[:limit]:
+        table.add_row(*map(_plain, row))
+    console.print(table, "")
+    if len(rows) > limit:
+        say(f"{len(rows) - limit} more are in {rest}.")
+
+
+def _plain(text: str) -> Text:
+    # A name cannot drive the terminal.
+    return Text(re.sub(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]", "?", text.replace(MINUS, "-")))
