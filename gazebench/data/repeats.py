@@ -17,9 +17,11 @@ MAX_INTERVAL_MS = 150.0  # gaze that rests for longer is a fixation, not a slow 
 MIN_REPEATED = 0.03  # of the rows, while the eye moves
 MIN_STEPS = 20  # of each kind, to judge by
 EXCERPT_STEPS = 4096  # how many are searched for the tracker's rhythm
+MAX_LIKENESS = 0.3  # the correlation between the sizes of successive steps, where there are near repeats
 MIN_PEAK = 20.0  # times the spectrum's mean; white noise stays below about 12
 # The step and speed into near repeats, as shares of those into new samples
 MAX_NEAR_STEP, MAX_NEAR_STEP_AT_GIVEN_RATE, MAX_NEAR_SPEED = 0.5, 0.7, 0.8
+MAX_FIXATION_STEP_DEG = 2.5
 PHASE_WINDOW_MS = 4000.0  # the tracker's clock may drift against the logger's over longer times
 
 
@@ -63,8 +65,9 @@ def _exact_holds_ms(time_ms: np.ndarray, step_deg: np.ndarray) -> np.ndarray:
 
     A still eye repeats too, on a tracker that rounds or filters, but not between two large steps.
     """
-    changes = np.flatnonzero(step_deg > 0)
-    if len(changes) < MIN_STEPS or np.count_nonzero(step_deg == 0) < MIN_REPEATED * len(changes):
+    if np.count_nonzero(step_deg == 0) < MIN_REPEATED * np.count_nonzero(step_deg > 0):
+        return np.empty(0)
+    if len(changes := np.flatnonzero(step_deg > 0)) < MIN_STEPS:
         return np.empty(0)
     resolution_deg = np.percentile(step_deg[changes], 1)
     large = step_deg[changes] > 4 * resolution_deg
@@ -103,12 +106,14 @@ def _near_interval_ms(time_ms: np.ndarray, step_deg: np.ndarray, given_ms: float
     first = max(0, (len(measured) - EXCERPT_STEPS) // 2)
     rows = measured[first : first + EXCERPT_STEPS]
     frame_ms = time_ms[rows] - time_ms[rows - 1]
+    contrast = _contrast(step_deg[rows])
+    # An eye's large steps follow each other and a faster log's do not, which spares most logs the search.
+    if not given_ms and contrast[1:] @ contrast[:-1] >= MAX_LIKENESS * (contrast @ contrast):
+        return None
     usual_ms = float(np.median(frame_ms))
     # Long gaps are closed, so that the spectrum stays small.
     end_ms = np.cumsum(np.minimum(np.diff(time_ms[rows], prepend=time_ms[rows[0]]), 100 * usual_ms))
-    middle_ms, contrast = end_ms - frame_ms / 2, _contrast(step_deg[rows])
-    if not contrast.any():
-        return None
+    middle_ms = end_ms - frame_ms / 2
 
     # The frames alias the tracker's rate, and it has harmonics, so each peak is tried as the clock.
     best_fit, best_ms, best_new = 0.0, None, np.zeros(len(rows), bool)
@@ -116,13 +121,16 @@ def _near_interval_ms(time_ms: np.ndarray, step_deg: np.ndarray, given_ms: float
         ticks = _ticks(middle_ms, contrast, interval_ms)
         new = np.abs(ticks - np.round(ticks)) * interval_ms <= frame_ms / 2
         enough = min(new.sum(), (~new).sum()) >= MIN_STEPS
-        if enough and (fit := np.corrcoef(new, contrast)[0, 1]) > best_fit:
+        if enough and (fit := (new - new.mean()) @ contrast / new.std()) > best_fit:
             best_fit, best_ms, best_new = fit, interval_ms, new
     if best_ms is None:
         return None
-    # Nearly every tick must bring a larger step, which saccades at a steady pace do not.
+    # Saccades at a steady pace are no clock: nearly every tick must bring a larger step, yet few a saccade.
     steps, limit = step_deg[rows], MAX_NEAR_STEP_AT_GIVEN_RATE if given_ms else MAX_NEAR_STEP
-    smaller = np.percentile(steps[~best_new], 25) < limit * np.percentile(steps[best_new], 25)
+    at_ticks_deg = _lower_quartile(steps[best_new])
+    smaller = (
+        _lower_quartile(steps[~best_new]) < limit * at_ticks_deg and at_ticks_deg < MAX_FIXATION_STEP_DEG
+    )
     speed = steps / frame_ms  # uneven frames alone make uneven steps
     slower = speed[~best_new].mean() < MAX_NEAR_SPEED * speed[best_new].mean()
     return best_ms if smaller and slower else None
@@ -154,9 +162,11 @@ def _peak_intervals_ms(time_ms: np.ndarray, contrast: np.ndarray, frame_ms: floa
 def _ticks(middle_ms: np.ndarray, contrast: np.ndarray, interval_ms: float) -> np.ndarray:
     """The tracker's clock at the middle of each step: it is a whole number when a new sample arrives."""
     turns = middle_ms / interval_ms
-    total = np.append(0, np.cumsum(contrast * np.exp(-2j * np.pi * turns)))
+    angle = (2 * np.pi * (turns - np.floor(turns))).astype(np.float32)  # its sine is many times faster
+    total = np.append(0, np.cumsum(contrast * (np.cos(angle) - 1j * np.sin(angle))))
     first, stop = (np.searchsorted(middle_ms, middle_ms + side * PHASE_WINDOW_MS / 2) for side in (-1, 1))
-    return turns + np.unwrap(np.angle(total[stop] - total[first])) / (2 * np.pi)
+    phase = np.angle(total[stop] - total[first]) / (2 * np.pi)
+    return turns + phase - np.cumsum(np.round(np.diff(phase, prepend=0)))
 
 
 def _row_of_each_tick(recording: Recording, step_deg: np.ndarray, interval_ms: float) -> np.ndarray:
@@ -168,8 +178,10 @@ def _row_of_each_tick(recording: Recording, step_deg: np.ndarray, interval_ms: f
     tick = np.maximum.accumulate(np.round(_ticks(middle_ms, contrast, interval_ms)))
     preference = np.where(measured, step_deg, np.where(recording.valid, np.inf, -1))
     preference[0] = np.inf  # time counts from this row
-    order = np.lexsort((-preference, tick))
-    return order[np.flatnonzero(np.diff(tick, prepend=-np.inf))]
+    starts = np.diff(tick, prepend=-np.inf) > 0
+    window = np.cumsum(starts) - 1
+    best = np.flatnonzero(preference == np.maximum.reduceat(preference, np.flatnonzero(starts))[window])
+    return best[np.diff(window[best], prepend=-1) > 0]
 
 
 def _tracker_clock(time_ms: np.ndarray, rows: np.ndarray, interval_ms: float) -> tuple[np.ndarray, float]:
@@ -187,5 +199,10 @@ def _tracker_clock(time_ms: np.ndarray, rows: np.ndarray, interval_ms: float) ->
 
 
 def _moving_mean(values: np.ndarray, side: int = 12) -> np.ndarray:
-    width = 2 * side + 1
-    return np.convolve(np.pad(values, side, mode="reflect"), np.full(width, 1 / width), mode="valid")
+    """Past its ends, `values` is taken to stay as it is there."""
+    total = np.cumsum(np.concatenate([np.full(side + 1, values[0]), values, np.full(side, values[-1])]))
+    return (total[2 * side + 1 :] - total[: len(values)]) / (2 * side + 1)
+
+
+def _lower_quartile(values: np.ndarray) -> float:
+    return float(np.partition(values, len(values) // 4)[len(values) // 4])

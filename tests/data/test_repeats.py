@@ -103,7 +103,7 @@ def test_files_and_frames_agree_and_can_keep_every_row(tmp_path):
     assert [len(recording.time_ms) for recording in kept] == [len(log.time_ms)] * 2
 
 
-@pytest.mark.parametrize("interval_ms", [16, 20, 25, 30, 40])
+@pytest.mark.parametrize("interval_ms", [2, 5, 10, 16, 20, 25, 30, 40])
 def test_saccades_at_a_steady_pace_are_no_clock(interval_ms):
     for seed in range(5):
         steady = writers.gaze_path(seed, samples=2000, interval_ms=interval_ms)
