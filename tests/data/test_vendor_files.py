@@ -67,6 +67,22 @@ def test_a_damaged_archive_is_not_passed_over(tmp_path, name):
         load(reader, tmp_path)
 
 
+def test_a_renamed_file_that_lacks_a_column_names_it(tmp_path):
+    save(tmp_path / "walk.csv", "timestamp [ns],azimuth [deg]\n1,2\n")
+    with pytest.raises(DataError, match=r"no column 'elevation \[deg\]'"):
+        load("pupil_cloud", tmp_path)
+
+
+def test_words_in_an_export_match_whatever_their_case(tmp_path):
+    path = writers.write_tobii_pro_lab(tmp_path / "export.tsv", [PATH])
+    text = path.read_text(encoding="utf-8")
+    for word in "Eye Tracker", "Saccade", "p1":
+        text = text.replace(word, f"{word.upper()} ", 1)
+    found = load_one("tobii", save(path, text))
+    assert_same_gaze(found, PATH)
+    assert (found.label[0], found.participant) == (SACCADE, "p1")
+
+
 def test_aea_direct_downloads_keep_their_scenes(tmp_path):
     for seed, sequence in enumerate(
         ["loc1_script1_seq1_rec1", "loc1_script1_seq1_rec2", "loc2_script1_seq1_rec1"]

@@ -36,7 +36,7 @@ class AriaReader(Reader):
         order = GENERAL + PERSONALIZED if self.calibration == "general" else PERSONALIZED + GENERAL
         rank = {copy: place for place, copy in enumerate([*order, ""])}
         best: dict[Path, Path] = {}
-        paths = find_by_content(root, OWN_NAME, PITCH.encode(), *LAYOUTS)
+        paths = find_by_content(root, OWN_NAME, rb"pitch.rads.cpf", *LAYOUTS)
         for path in sorted(paths, key=lambda path: rank[_copy(path)]):
             stem = self.stem(path)
             renamed = path.with_name(COPY.sub("*", path.name))

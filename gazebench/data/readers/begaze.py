@@ -14,11 +14,12 @@ from pydantic import Field, PositiveFloat
 from gazebench.data.eyes import combine_eyes
 from gazebench.data.geometry import on_frame, pixels_to_rays, ray_to_angles
 from gazebench.data.reader import Reader
+from gazebench.data.readers.cells import Words
 from gazebench.data.readers.clock import check_clock
-from gazebench.data.readers.content import find_by_content, folder_name, head
-from gazebench.data.readers.parts import part_rows
+from gazebench.data.readers.content import find_by_content, folder_name, mentions
+from gazebench.data.readers.exports import event_labels, part_rows
 from gazebench.data.readers.sheet import MissingColumns, Sheet
-from gazebench.data.recording import FIXATION, SACCADE, UNLABELLED, Recording, make_recording
+from gazebench.data.recording import UNLABELLED, Recording, make_recording
 from gazebench.errors import DataError
 
 
@@ -39,9 +40,8 @@ EYES = {  # both eyes together, left and right
     ],
 }
 LAYOUTS = [[time, eye.x, eye.y] for time, eyes in EYES.items() for eye in eyes]
-MARKER = rb"\[BeGaze\]|\[iView\]|POR X \[px\]|RecordingTime \[ms\]"
+MARKER = rb"\[BeGaze\]|\[iView\]|POR.X.{1,2}px|Point.of.Regard"
 MESSAGE_ROW = rb"#|\d+[\t,;]MSG"
-EVENTS = {"Fixation": FIXATION, "Visual Intake": FIXATION, "Saccade": SACCADE}
 GLASSES_PX = 1280, 960
 EGTEA_NAME = re.compile(r"(O?P\d+)-R\d+-.*\.txt(\.gz)?")
 TIMECODE = r"^\d\d:\d\d:\d\d:\d\d$"
@@ -79,7 +79,7 @@ class BeGazeReader(Reader):
             NEWER_TIME, *_columns(eyes, sheet.optional("Participant", "Trial", "Category Group"))
         )
         if "Category Group" in rows:  # the others are annotations and the marks between trials
-            rows = rows.filter(pl.col("Category Group") == "Eye")
+            rows = rows.filter(Words(rows["Category Group"]).among(["Eye"]))
         if "Trial" in rows:  # a custom trial repeats a stretch of a recorded one
             custom = pl.col("Trial").str.starts_with("CustomTrial").fill_null(False)
             rows = rows.filter(~custom | custom.all().over("Participant" if "Participant" in rows else 0))
@@ -126,9 +126,7 @@ class BeGazeReader(Reader):
             x_px, y_px = rows[eye.x].to_numpy(), rows[eye.y].to_numpy()
             seen = on_frame(x_px, y_px, size_px)
             if eye.event:
-                own = np.full(len(rows), UNLABELLED, np.int8)
-                for name, code in EVENTS.items():
-                    own[rows[eye.event].eq_missing(name).to_numpy()] = code
+                own = event_labels(rows[eye.event])
                 seen &= own != UNLABELLED  # blinks hold plausible positions
                 label = np.where(seen | (label == UNLABELLED), own, label)
             rays.append(pixels_to_rays(np.where(seen, x_px, np.nan), y_px, size_px, self.fov_deg))
@@ -167,10 +165,7 @@ def _columns(eyes: list[Eye], other_texts: list[str]) -> tuple[list[str], list[s
 
 
 def _lists_events(path: Path) -> bool:
-    try:
-        return b"Table Header for" in head(path)
-    except (DataError, OSError):  # reading it will give the cause
-        return False
+    return mentions(path, b"Table Header for")
 
 
 def _calibration_area_px(preamble: list[str]) -> tuple[int, int] | None:

@@ -22,24 +22,35 @@ def find_by_content(root: Path, own_name: str, marker: bytes, *layouts: Sequence
     """The files that have `marker` near their start and, if there are `layouts`, the header of one.
 
     Files with the vendor's `own_name` and files that cannot be opened count too, so that reading them names
-    their damage. Both patterns are regular expressions.
+    their damage. With nothing better, so do those with the marker alone, for the column they lack.
+    Both patterns are regular expressions.
     """
     named, marked = re.compile(own_name, re.IGNORECASE), re.compile(marker, re.IGNORECASE)
-
-    def belongs(path: Path) -> bool:
+    found, alike = [], []
+    for path in find_files(root, NOT_MEDIA):
         if named.fullmatch(path.name):
-            return True
-        if path.suffix.lower() == ".xlsx":
-            return Sheet.fits(path, *layouts) if layouts else False
-        try:
-            start = head(path)
-        except (DataError, OSError):
-            return True
-        if b"\0" in start:  # as in UTF-16 text, which reading refuses by name
-            return bool(marked.search(start.replace(b"\0", b"")))
-        return bool(marked.search(start)) and (not layouts or Sheet.fits(path, *layouts))
+            found.append(path)
+        elif path.suffix.lower() == ".xlsx":
+            if layouts and Sheet.fits(path, *layouts):
+                found.append(path)
+        elif (start := _head_if_whole(path)) is None:
+            found.append(path)
+        elif marked.search(start.replace(b"\0", b"")):  # UTF-16 text has these, and reading it says so
+            fits = not layouts or b"\0" in start or Sheet.fits(path, *layouts)
+            (found if fits else alike).append(path)
+    return found or alike
 
-    return list(filter(belongs, find_files(root, NOT_MEDIA)))
+
+def mentions(path: Path, text: bytes) -> bool:
+    """Whether `text` is near the file's start. A file that cannot be opened has none."""
+    return text in (_head_if_whole(path) or b"")
+
+
+def _head_if_whole(path: Path) -> bytes | None:
+    try:
+        return head(path)
+    except (DataError, OSError):
+        return None
 
 
 def folder_name(folder: Path) -> str:

@@ -29,7 +29,9 @@ class EyeNavGSReader(Reader):
     def read(self, path: Path) -> Recording:
         sheet = Sheet(path, *LAYOUTS)
         time, *numbers = sheet.layout
-        rows = sheet.samples(time, numbers).sort(time, maintain_order=True)
+        rows = sheet.samples(time, numbers)
+        if not rows[time].is_sorted():
+            rows = rows.sort(time, maintain_order=True)
         gaze, head = (np.stack([rows[name].to_numpy() for name in names]) for names in (GAZE, HEAD))
         # Both are in the world frame, so taking the head out of a stuck gaze would invent eye movement.
         if len(rows) > 2 and (gaze == gaze[:, :1]).all():

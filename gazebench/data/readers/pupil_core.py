@@ -13,7 +13,7 @@ from gazebench.data.geometry import on_frame, pixels_to_rays, ray_to_angles, uni
 from gazebench.data.readers.camera import CameraReader
 from gazebench.data.readers.cells import LINE, typed
 from gazebench.data.readers.clock import check_clock
-from gazebench.data.readers.content import find_by_content, head
+from gazebench.data.readers.content import find_by_content, mentions
 from gazebench.data.readers.files import find_files, is_file
 from gazebench.data.readers.pupil_events import Intervals, labels_from
 from gazebench.data.readers.sheet import Sheet, sidecar_errors
@@ -34,7 +34,7 @@ class PupilCoreReader(CameraReader):
     min_confidence: float = Field(0.6, ge=0, le=1)
 
     def find(self, root: Path) -> list[Path]:
-        paths = find_by_content(root, OWN_NAME, rb"norm_pos_x|gaze_point_3d_x", *LAYOUTS)
+        paths = find_by_content(root, OWN_NAME, rb"norm.pos.x|gaze_point_3d_x", *LAYOUTS)
         return [path for path in paths if _has_own_name(path) or not _holds_pupils(path)]
 
     def recognises(self, root: Path) -> bool:
@@ -102,10 +102,7 @@ def _has_own_name(path: Path) -> bool:
 
 def _holds_pupils(path: Path) -> bool:
     """Whether these are the pupils' positions in the eye cameras, which have the same columns and more."""
-    try:
-        return b"diameter" in head(path) and b"gaze_point_3d_x" not in head(path)
-    except (DataError, OSError):  # reading it will give the cause
-        return False
+    return mentions(path, b"diameter") and not mentions(path, b"gaze_point_3d_x")
 
 
 def _shared_source(path: Path) -> str | None:

@@ -11,12 +11,13 @@ import polars as pl
 
 from gazebench.data.geometry import ray_to_angles, unit_rays
 from gazebench.data.reader import Reader
+from gazebench.data.readers.cells import Words
 from gazebench.data.readers.clock import check_clock
 from gazebench.data.readers.content import find_by_content, head
+from gazebench.data.readers.exports import event_labels, part_rows
 from gazebench.data.readers.files import find_files, read_blocks, read_sidecar
-from gazebench.data.readers.parts import part_rows
 from gazebench.data.readers.sheet import Sheet
-from gazebench.data.recording import FIXATION, SACCADE, UNLABELLED, Recording, make_recording
+from gazebench.data.recording import UNLABELLED, Recording, make_recording
 from gazebench.data.screening import Unusable
 from gazebench.errors import DataError
 
@@ -38,9 +39,7 @@ OTHER_SENSORS = re.compile(r"(Gyro|Accelerometer|Magnetometer) X.*|Event", re.IG
 class TobiiReader(Reader):
     def find(self, root: Path) -> list[Path]:
         workbooks = [path for path in find_files(root, r".*\.xlsx") if Sheet.fits(path, *PRO_LAB_LAYOUTS)]
-        marker = b"|".join(
-            [GLASSES_2, GLASSES_3, rb"Recording timestamp[^\n]*(Gaze point|Eye movement type)"]
-        )
+        marker = b"|".join([GLASSES_2, GLASSES_3, rb"Recording timestamp\b"])
         return sorted({*find_by_content(root, OWN_NAME, marker), *workbooks})
 
     def stem(self, path: Path) -> Path:
@@ -72,7 +71,8 @@ class TobiiReader(Reader):
 
 def _read_glasses_3(path: Path) -> Recording:
     schema = {"type": pl.String, "timestamp": pl.Float64, "data": pl.Struct({"gaze3d": POINT})}
-    lines = _read_lines(path, schema).filter(pl.col("type") == "gaze")
+    lines = _read_lines(path, schema)
+    lines = lines.filter(Words(lines["type"]).among(["gaze"]))
     rows = lines.select(time="timestamp", point=pl.col("data").struct.field("gaze3d"), valid=True)
     return _from_points(rows, ns_per_tick=10**9)
 
@@ -113,7 +113,7 @@ def _pro_lab_parts(path: Path) -> dict[str, Callable[[], Recording]]:
     others = [] if SENSOR in sheet else list(filter(OTHER_SENSORS.fullmatch, sheet.columns))
     rows = sheet.read(time, point, [*sheet.optional(SENSOR, EVENT, PERSON, RECORDING), *others])
     if SENSOR in rows:
-        rows = rows.filter(pl.col(SENSOR) == "Eye Tracker")
+        rows = rows.filter(Words(rows[SENSOR]).among(["Eye Tracker"]))
     elif others:
         rows = rows.filter(pl.all_horizontal(pl.col(others).is_null()) | pl.col(point[0]).is_not_null())
     # A person's name enters an id only where two recordings would otherwise share it.
@@ -129,9 +129,8 @@ def _read_pro_lab(rows: pl.DataFrame, time: str, point: list[str]) -> Recording:
     ticks, label = rows[time].to_numpy(), None
     if not (ns_per_tick := NS_PER_TICK[time]):  # the glasses sample every 10 or 20 ms, which tells the unit
         ns_per_tick = 1000 if len(ticks) > 1 and np.median(np.diff(np.sort(ticks))) > 500 else 10**6
-    if EVENT in rows:
-        kinds = [rows[EVENT].eq_missing(name).to_numpy() for name in ("Fixation", "Saccade")]
-        label = np.select(kinds, [FIXATION, SACCADE], UNLABELLED) if np.any(kinds) else None
+    if EVENT in rows and ((labels := event_labels(rows[EVENT])) != UNLABELLED).any():
+        label = labels
     return make_recording(
         ticks,
         *_angles([rows[name].to_numpy() for name in point]),
