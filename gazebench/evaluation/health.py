@@ -1,24 +1,55 @@
 """What each recording and its events look like."""
 
+import json
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
+from gazebench.data.corpus import Corpus
 from gazebench.data.recording import SACCADE
-from gazebench.evaluation.base import Evaluation, Outcomes
+from gazebench.evaluation.base import Evaluation, File, Outcomes
 from gazebench.evaluation.context import Context
+from gazebench.evaluation.faults import worst_first
+from gazebench.evaluation.sketch import middle_start_ms, sketch
+from gazebench.evaluation.stream import Stream
 from gazebench.events import Events
 
 AMPLITUDE_EDGES_DEG = np.geomspace(0.01, 100, 41)
 TRACE_MS = 10_000
+SKETCHES = "sketches.json"
 
 
 class Health(Evaluation):
+    """A sketch of each recording, worst first, from which a page is drawn."""
+
     uses_model = False
 
     def run(self, context: Context) -> Outcomes:
-        yield from ()
+        datasets = [_sketches(stream, corpus) for stream in context.streams for corpus in stream.corpora]
+        yield File(SKETCHES, json.dumps(datasets, separators=(",", ":")).encode())
+
+
+def _sketches(stream: Stream, corpus: Corpus) -> dict[str, Any]:
+    own = [index for index in worst_first(stream.verdicts) if stream.datasets[index] == corpus.name]
+    centres = [
+        (stream.verdicts[index].traits.yaw_deg, stream.verdicts[index].traits.pitch_deg) for index in own
+    ]
+    return {
+        "name": corpus.name,
+        "role": stream.role,
+        "left_out": corpus.left_out,
+        "usual_deg": np.median(centres, axis=0).tolist(),
+        "recordings": [
+            recording_health(stream.all_tokens[index].events)
+            | {
+                "id": stream.all_recordings[index].id,
+                "reasons": stream.verdicts[index].reasons,
+                "sketch": sketch(stream.all_recordings[index]),
+            }
+            for index in own
+        ],
+    }
 
 
 def recording_health(events: Events) -> dict[str, Any]:
@@ -48,7 +79,7 @@ def amplitude_counts(recordings: Sequence[Events]) -> np.ndarray:
 def trace_excerpt(events: Events) -> dict[str, Any]:
     """The middle seconds of a recording's valid samples and their events, to be drawn."""
     trace = events.recording.trace()
-    start = max(0.0, trace.time_ms[len(trace.time_ms) // 2] - TRACE_MS / 2)
+    start = middle_start_ms(trace.time_ms, TRACE_MS)
     samples = (trace.time_ms >= start) & (trace.time_ms < start + TRACE_MS)
     inside = (events.end_ms >= start) & (events.start_ms < start + TRACE_MS)
     return {

@@ -9,6 +9,7 @@ import numpy as np
 from gazebench.data.corpus import Corpus
 from gazebench.data.recording import Recording
 from gazebench.data.splits import TEST, Split
+from gazebench.evaluation.faults import Verdict, judge
 from gazebench.evaluation.metric import Metric, Role
 from gazebench.evaluation.scores import Score
 from gazebench.evaluation.undefined import Undefined, Value
@@ -49,6 +50,11 @@ class Stream:
         return np.array(
             [f"{dataset}/{group}" if len(self.corpora) > 1 else group for dataset, group in pairs]
         )
+
+    @cached_property
+    def verdicts(self) -> list[Verdict]:
+        """Whether each recording looks faulty beside the rest of its corpus."""
+        return [verdict for corpus in self.corpora for verdict in judge(corpus.recordings)]
 
     def indices(self, side: str, dataset: str | None = None) -> list[int]:
         return [index for index in self.split.indices(side) if dataset in (None, self.datasets[index])]

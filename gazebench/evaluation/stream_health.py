@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from gazebench.evaluation import faults
 from gazebench.evaluation.base import Evaluation, Flag, Outcomes
 from gazebench.evaluation.context import Context
 from gazebench.evaluation.metric import Metric
@@ -61,6 +62,7 @@ class StreamHealth(Evaluation):
 
     def run(self, context: Context) -> Outcomes:
         for stream in context.streams:
+            yield from _fault_flags(stream)
             values = recording_counts(stream)
             if context.learner.reads_tokens:
                 values |= token_shares(stream.tokenizer, stream.all_tokens)
@@ -152,6 +154,16 @@ def collapsed(stream: Stream, bits: Value) -> Iterator[Flag]:
 
 def _interval_ms(stream: Stream) -> float:
     return float(np.median([recording.interval_ms for recording in stream.all_recordings]))
+
+
+def _fault_flags(stream: Stream) -> Iterator[Flag]:
+    if count := sum(bool(verdict.reasons) for verdict in stream.verdicts):
+        yield Flag(
+            f"{stream.role}_faulty",
+            f"{count} of {len(stream.verdicts)} recordings of {stream.name} look faulty "
+            f"({faults.summary(stream.verdicts)}), and are used like the rest. The page of eval=health shows "
+            "each, and the dataset's exclude setting leaves one out.",
+        )
 
 
 def _token_flags(stream: Stream, values: dict[str, Value], min_events: int) -> Iterator[Flag]:

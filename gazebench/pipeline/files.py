@@ -9,6 +9,7 @@ import polars as pl
 from gazebench.data.recording import EVENT_NAMES
 from gazebench.data.splits import SIDES
 from gazebench.evaluation import Stream, health
+from gazebench.evaluation.faults import worst_first
 from gazebench.evaluation.stream_health import token_counts
 from gazebench.models.files import MODEL_FILE, TOKENIZER_FILE, to_bytes
 from gazebench.models.learner import Model
@@ -76,6 +77,8 @@ def _recordings_table(streams: list[Stream]) -> pl.DataFrame:
             "split": stream.split.side[index],
             **health.recording_health(tokens.events),
             "tokens": len(tokens),
+            "severity": round(stream.verdicts[index].severity, 3),
+            "fault": "; ".join(stream.verdicts[index].reasons) or None,
         }
         for stream in streams
         for index, tokens in enumerate(stream.all_tokens)
@@ -96,8 +99,10 @@ def _distributions(streams: list[Stream]) -> dict[str, Any]:
 
 
 def _trace_excerpt(stream: Stream) -> dict[str, Any]:
-    longest = max((tokens.events for tokens in stream.all_tokens), key=len)
-    return {"recording": longest.recording.id} | health.trace_excerpt(longest)
+    """Of the worst recording, which is the one to look at."""
+    worst = worst_first(stream.verdicts)[0]
+    events, reasons = stream.all_tokens[worst].events, stream.verdicts[worst].reasons
+    return {"recording": events.recording.id, "fault": "; ".join(reasons)} | health.trace_excerpt(events)
 
 
 def _token_rows(tokens: Tokens, side: str) -> pl.DataFrame:
