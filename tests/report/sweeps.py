@@ -131,7 +131,7 @@ def make_result(key, about, params, outcome):
         | {
             "config.yaml": yaml.dump(config, Dumper=getattr(yaml, "CSafeDumper", yaml.SafeDumper)).encode(),
             "recordings.csv": f"recording,participant,group\n{recordings}".encode(),
-            "tokenizer.json": to_json(saved.to_json(tokenizer)),
+            "tokenizer.json": to_json(tokenizer.to_json()),
             "distributions.json": to_json({role: {"token_counts": counts} for role in ("source", "target")}),
         }
         | outcome.get("files", {}),
