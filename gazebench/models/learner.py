@@ -18,7 +18,7 @@ from gazebench.models.files import write_model
 from gazebench.models.forecast import Forecast, check_horizon
 from gazebench.models.live import Live
 from gazebench.models.trainer_settings import TrainerSettings
-from gazebench.settings import Settings
+from gazebench.settings import Settings, import_path
 from gazebench.store.bundle import Bundle
 from gazebench.tokenizers import Clock, Sequences, Tokenizer, Tokens, recording_times
 
@@ -26,6 +26,9 @@ if TYPE_CHECKING:
     from torch import nn
 
     from gazebench.models.forecaster import Forecaster
+
+
+DEFAULT_MODEL = "transformer"  # what a config says when the user has chosen none
 
 
 @dataclass(frozen=True)
@@ -76,6 +79,8 @@ class Learner(Settings):
         ours, theirs = (learner.model_dump(exclude={"name", "init"}) for learner in (self, start.learner))
         fields = type(self).model_fields
         chosen = {name: value for name, value in ours.items() if value != fields[name].default}
+        if type(self) is not type(start.learner) and self.name != DEFAULT_MODEL:
+            chosen["kind"] = import_path(type(self))
         if conflicts := [name for name, value in chosen.items() if theirs.get(name) != value]:
             asked = " ".join(f"model.{name}={chosen[name]}" for name in conflicts)
             raise ConfigError(

@@ -53,9 +53,9 @@ class Loop(pl.LightningModule):
         numbered = [(source, batch) for source, part in enumerate(self.batches.validation) for batch in part]
         return Stretch(numbered, len(numbered))
 
-    def on_train_epoch_start(self) -> None:
-        # Dropout then draws the same after a resume.
-        torch.manual_seed(hash((self.seed, self.global_step, self.global_rank)) % 2**63)
+    def on_train_batch_start(self, batch: Batch, index: int) -> None:
+        if index == 0:  # dropout then draws the same after a resume
+            torch.manual_seed(hash((self.seed, self.global_step, self.global_rank)) % 2**63)
 
     def training_step(self, batch: Batch, index: int) -> Tensor:
         nats, count = self.network.loss(batch)

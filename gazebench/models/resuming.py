@@ -18,15 +18,16 @@ EVERY_S = 20.0  # a shorter training is not worth a file
 
 
 class SaveForResuming(pl.Callback):
+    """Saves before an epoch's first step. From an epoch's end, Lightning would call its last hooks twice."""
+
     def __init__(self, path: Path) -> None:
         self.path, self.every_s = path, EVERY_S
 
     def on_train_start(self, trainer: pl.Trainer, module: pl.LightningModule) -> None:
         self.saved_at = time.monotonic()
 
-    def on_train_epoch_end(self, trainer: pl.Trainer, module: pl.LightningModule) -> None:
-        finished = trainer.should_stop or trainer.global_step >= trainer.max_steps
-        if not finished and trainer.strategy.broadcast(time.monotonic() - self.saved_at >= self.every_s):
+    def on_train_batch_start(self, trainer: pl.Trainer, module: Any, batch: Any, index: int) -> None:
+        if index == 0 and trainer.strategy.broadcast(time.monotonic() - self.saved_at >= self.every_s):
             trainer.save_checkpoint(self.path, weights_only=False)
             self.saved_at = time.monotonic()
 
