@@ -80,21 +80,29 @@ class Stride(Motion):
             trace = events.recording.trace()
             time, position = trace.time_ms, np.stack([trace.yaw_deg, trace.pitch_deg], axis=1)
             segment, known_at = trace.segment, trace.time_ms
-        when = events.time_ms + self.delta_stride_ms
-        after = np.searchsorted(time, when - SLACK_MS)
-        rows = np.flatnonzero(np.append(segment, -1)[after] == events.segment)
-        after, when = after[rows], when[rows]
-        before = after - 1
-        weight = ((when - time[before]) / (time[after] - time[before]))[:, None]
-        target = position[before] + weight * (position[after] - position[before])
+        found, after, weight = self.targets(events.time_ms, events.segment, time, segment)
+        after, before = after[found], after[found] - 1
+        target = position[before] + weight[found, None] * (position[after] - position[before])
         if self.stride_tolerance_ms is not None:
-            apart_ms = np.maximum(when - time[before], time[after] - when)
+            apart_ms = np.maximum(weight, 1 - weight)[found] * (time[after] - time[before])
             target[apart_ms > self.stride_tolerance_ms + SLACK_MS] = np.nan
         values = np.full((len(events), 2), np.nan)
-        values[rows] = target - events.position_deg[rows]
+        values[found] = target - events.position_deg[found]
         settled = _segment_over_ms(events)
-        settled[rows] = known_at[after]
+        settled[found] = known_at[after]
         return Measured(values, np.maximum(settled, events.known_at_ms))
+
+    def targets(
+        self, event_ms: np.ndarray, event_segment: np.ndarray, point_ms: np.ndarray, point_segment: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Whether each event has a target, the point after it, and its weight against the point before."""
+        when = event_ms + self.delta_stride_ms
+        after = np.searchsorted(point_ms, when - SLACK_MS)
+        found = np.append(point_segment, -1)[after] == event_segment
+        after[~found] = 0
+        before_ms, weight = point_ms[after[found] - 1], np.zeros(len(when))
+        weight[found] = (when[found] - before_ms) / (point_ms[after[found]] - before_ms)
+        return found, after, weight
 
 
 class NextEvent(Motion):
@@ -161,12 +169,14 @@ class FromMean(Motion):
         return self.mean_window_ms
 
     def measure(self, events: Events) -> Measured:
-        here = np.arange(len(events))
-        first = np.maximum(
-            np.searchsorted(events.time_ms, events.time_ms - self.mean_window_ms - SLACK_MS),
-            np.searchsorted(events.segment, events.segment),
-        )
+        here, first = np.arange(len(events)), self.window_starts(events.time_ms, events.segment)
         position = events.position_deg
         before = np.cumsum(position, axis=0) - position
         count = np.where(here > first, here - first, np.nan)
         return Measured(position - (before - before[first]) / count[:, None], events.known_at_ms)
+
+    def window_starts(self, time_ms: np.ndarray, segment: np.ndarray) -> np.ndarray:
+        """For each event, the first of those before it that make up the mean."""
+        return np.maximum(
+            time_ms.searchsorted(time_ms - self.mean_window_ms - SLACK_MS), segment.searchsorted(segment)
+        )

@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike
 
 from gazebench.atomic import write_text
 from gazebench.data.frames import as_recording
+from gazebench.data.recording import Recording, make_recording
 from gazebench.errors import ConfigError, StoreError
 from gazebench.events import IVT, EventInterface, Events, Tick
 from gazebench.settings import Settings, build, describe, take
@@ -128,10 +129,61 @@ class Tokenizer:
         quantizer = self.channels[0].quantizer
         if self.continuous and isinstance(quantizer, Standardised):
             return quantizer.restore_deg(ids)
-        if ids.size and (ids.dtype.kind not in "iu" or ids.min() < 0 or ids.max() > self.pad_id):
-            raise ConfigError(f"{self.name} decodes whole ids from 0 to {self.pad_id}")
+        self._require_ids(ids)
         table = np.concatenate([*(channel.centres_deg() for channel in self.channels), [[np.nan, np.nan]]])
         return table[ids.astype(int)]
+
+    def ends_event(self, ids: ArrayLike) -> np.ndarray:
+        """Which tokens are an event's last: those of the last channel."""
+        return self._channel_of(np.asarray(ids)) == len(self.channels) - 1
+
+    def rebuild(
+        self, tokens: Tokens | ArrayLike, event_ms: ArrayLike | None = None, start_deg: ArrayLike = (0, 0)
+    ) -> Recording:
+        """The gaze path that best fits the tokens, as a recording with one sample for each event.
+
+        `Tokens` bring their times and gaps. For ids alone, `event_ms` is the time from an event to the next,
+        as one number or one for each token; for ticks it defaults to their period. A path starts at
+        `start_deg`, unless a channel holds positions.
+        """
+        from gazebench.tokenizers.rebuild import Decoded, fit_path  # scipy is slow to import
+
+        if isinstance(tokens, Tokens):
+            values, event_index = tokens.values, tokens.event_index
+            time_ms, segment = tokens.events.time_ms, tokens.events.segment
+            zero_ns = tokens.events.recording.start_ns
+        else:
+            values, event_index, time_ms = self._as_events(np.asarray(tokens), event_ms)
+            segment, zero_ns = np.zeros(len(time_ms), int), 0
+        decoded = Decoded(values, self.decode(values), self._channel_of(values), event_index)
+        yaw_deg, pitch_deg = fit_path(self.channels, decoded, time_ms, segment, start_deg).T
+        path = make_recording(time_ms, yaw_deg, pitch_deg.clip(-90, 90), id="rebuilt")
+        return replace(path, start_ns=zero_ns + path.start_ns)
+
+    def _as_events(self, ids: np.ndarray, event_ms: ArrayLike | None) -> tuple[np.ndarray, ...]:
+        """The ids of whole events without padding, the event of each, and the events' times."""
+        if event_ms is None:
+            if type(self.interface) is not Tick:
+                raise ConfigError(
+                    f"The ids of {self.interface.name} events hold no times. Pass the Tokens, or event_ms."
+                )
+            event_ms = self.interface.period_ms
+        ends, event_ms = self.ends_event(ids), np.asarray(event_ms, float)
+        if ends.ndim != 1 or event_ms.shape not in ((), ends.shape):
+            raise ConfigError("rebuild takes one sequence of ids, and one event_ms or one for each id.")
+        lasts_ms = np.broadcast_to(event_ms, ends.shape)[ends]
+        if not (np.isfinite(lasts_ms) & (lasts_ms > 0)).all():
+            raise ConfigError("event_ms must be above 0.")
+        event_index = np.cumsum(ends) - ends
+        keep = (event_index < len(lasts_ms)) & (self._channel_of(ids) != len(self.channels))
+        return ids[keep], event_index[keep], np.cumsum(lasts_ms) - lasts_ms
+
+    def _channel_of(self, ids: np.ndarray) -> np.ndarray:
+        """Padding is one past the last channel."""
+        if self.continuous:
+            return np.zeros(ids.shape[:-1], int)
+        self._require_ids(ids)
+        return np.cumsum([channel.size for channel in self.channels]).searchsorted(ids, side="right")
 
     def save(self, path: str | Path) -> None:
         """Write a small JSON file that `load_tokenizer` reads."""
@@ -184,6 +236,10 @@ class Tokenizer:
                 f"events ({interface}). Pass it the recording itself, and set no target_event_interface. To "
                 "build it on other events on purpose, set event_interface."
             )
+
+    def _require_ids(self, ids: np.ndarray) -> None:
+        if ids.size and (ids.dtype.kind not in "iu" or ids.min() < 0 or ids.max() > self.pad_id):
+            raise ConfigError(f"{self.name} decodes whole ids from 0 to {self.pad_id}")
 
     def _require_fit(self) -> None:
         if self.learns and not self.fitted:
