@@ -46,8 +46,7 @@ lint: $(READY)
 	$(BIN)/lint-imports --no-cache
 
 ui: $(READY)
-	MLFLOW_SERVER_ENABLE_JOB_EXECUTION=false $(BIN)/mlflow server --host 127.0.0.1 --port $(PORT) --workers 1 \
-		--backend-store-uri sqlite:///outputs/mlflow.db
+	$(BIN)/python -m gazebench task=ui ui_port=$(PORT) $(ARGS)
 
 # One study that fails does not stop the others.
 paper: $(READY)

@@ -12,7 +12,7 @@ defaults:
   - override hydra/hydra_logging: none
   - override hydra/help: gazebench
 
-task: run  # or tokenize; report and sync take dir=
+task: run  # or tokenize; report and sync take dir=; ui serves MLflow
 dir: null
 dry_run: false  # list the jobs and count the models still to train
 
@@ -59,6 +59,7 @@ track: true  # mirror results in MLflow
 tracking_uri: null  # null is $MLFLOW_TRACKING_URI, else sqlite:///outputs/mlflow.db
 tracking_experiment: gazebench
 upload_personal: false  # also upload files that hold participant ids or gaze
+ui_port: 5000
 
 hydra:
   job:

@@ -14,9 +14,9 @@ if TYPE_CHECKING:
     from gazebench.library import read as read
     from gazebench.models.video import FrameGaze as FrameGaze
     from gazebench.models.video import collate_frames as collate_frames
+    from gazebench.runner.registry import load_model as load_model
     from gazebench.tokenizers import load_tokenizer as load_tokenizer
     from gazebench.tokenizers.contract import check_tokenizer as check_tokenizer
-    from gazebench.trained import load_model as load_model
 
 _HOMES = {
     "FrameGaze": "models.video",
@@ -25,7 +25,7 @@ _HOMES = {
     "check_tokenizer": "tokenizers.contract",
     "collate_frames": "models.video",
     "detect_events": "library",
-    "load_model": "trained",
+    "load_model": "runner.registry",
     "load_tokenizer": "tokenizers",
     "make_tokenizer": "library",
     "read": "library",

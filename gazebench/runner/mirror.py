@@ -1,47 +1,33 @@
 """Copy result folders into MLflow. Doing it again adds nothing, and completes what was interrupted."""
 
+import json
+import re
 import shlex
 import tempfile
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
-from datetime import datetime
+from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
+from urllib.parse import quote
 
-import yaml
-
-from gazebench.results.folder import CONFIG, FIGURES, METRICS, Result, read_result, run_name, to_json
-from gazebench.results.privacy import without_private
+from gazebench.results.folder import read_result
 from gazebench.results.sweeps import PlannedJob, Sweep
-from gazebench.runner.composer import config_text
+from gazebench.runner.run_content import RunContent, job_content, summary_content
 from gazebench.runner.spec import RunSettings
-from gazebench.runner.tracking_store import DEFAULT_URI, open_store, resolve_uri, without_credentials
-from gazebench.store.keys import checksum
+from gazebench.runner.tracking_store import (
+    experiment_id,
+    is_server,
+    open_store,
+    resolve_uri,
+    without_credentials,
+)
 
 if TYPE_CHECKING:
     from mlflow import MlflowClient
     from mlflow.entities import Run
 
-# Other files hold participant ids or gaze.
-SHARED_FILES = ("tokenizer.json", "curves.json", "distributions.json")
-PERSONAL_FIGURES = ("trace",)
-REPORT_FILES = ("report.html", "results.csv", "figures/*", "tables/*")
-NOT_PARAMETERS = ("access", "tracking_uri", "dir", "dry_run", "track")
-KEY_TAG, CONTENT_TAG = "gazebench.key", "gazebench.content"
-
-
-@dataclass
-class RunContent:
-    """What one MLflow run should hold."""
-
-    key: str
-    name: str
-    content: str  # changes when the artifacts do
-    artifacts: Callable[[], dict[str, bytes]]
-    tags: dict[str, str]
-    params: dict[str, str] = field(default_factory=dict)
-    metrics: list[tuple[str, float, int]] = field(default_factory=list)  # name, value, step
-    span_ms: tuple[int | None, int | None] = (None, None)
+KEY_TAG, VERSION_TAG, SWEPT_TAG = "gazebench.key", "gazebench.content", "gazebench.swept"
+LABELS = ("direction", "variant")  # one job can go by several, and a run's parameters cannot change
+MOST_RUNS = 50_000  # that MLflow returns at once
 
 
 class Mirror:
@@ -51,154 +37,141 @@ class Mirror:
         self.settings, self.folder = settings, folder
         self.uri = resolve_uri(settings.tracking_uri)
         self.problem: str | None = None
+        self._page = ""
+        self._known: dict[str, Run] = {}  # by key; one search for a whole sweep saves one for each job
+        self._experiment = ""
+        self._client: MlflowClient
         self._sent: set[str] = set()
 
     def run(self) -> None:
         result = read_result(self.folder)
-        self._send(lambda: [self._job_entry(result, self.folder, {}, {})])
 
-    def sweep_jobs(self, sweep: Sweep, jobs: list[PlannedJob]) -> None:
-        def entries() -> Iterator[RunContent]:
-            for job in jobs:
-                if job.folder not in self._sent and (result := job.result(self.folder)):
-                    yield self._job_entry(result, self.folder / job.folder, job.params, _sweep_tags(sweep))
-                    self._sent.add(job.folder)
+        def send() -> None:
+            run_id = self._log(job_content(result, self.folder, self.settings.upload_personal))
+            self._page = f"/{run_id}"
 
-        self._send(entries)
+        self.in_store(send)
+
+    def sweep_job(self, sweep: Sweep, job: PlannedJob) -> None:
+        def send() -> None:
+            if result := job.result(self.folder):
+                content = job_content(result, self.folder / job.folder, self.settings.upload_personal)
+                names = self._names(sweep)
+                content.tags |= {"sweep": names[0]} | {f"in_sweep.{name}": "true" for name in names}
+                self._log(content, job.params)
+                self._sent.add(job.folder)
+
+        if job.folder not in self._sent:
+            self.in_store(send)
 
     def sweep(self, sweep: Sweep) -> None:
         """Every finished job, and one summary run that holds the report."""
-        self.sweep_jobs(sweep, sweep.jobs)
-        paths = [path for pattern in REPORT_FILES for path in sorted(self.folder.glob(pattern))]
-        if files := {path.relative_to(self.folder).as_posix(): path.read_bytes() for path in paths}:
-            tags = _sweep_tags(sweep) | {"kind": "summary", "command": sweep.command[:5000]}
-            content = checksum(files.get("report.html", b""))
-            self._send(lambda: [RunContent(sweep.id, f"{sweep.id} summary", content, lambda: files, tags)])
+
+        def send_summary() -> None:
+            self._log(summary_content(sweep, self.folder))
+            members = quote(f"tags.`in_sweep.{sweep.id}` = 'true'")
+            self._page = f"?searchFilter={members}"
+
+        self.in_store(lambda: self._find_members(sweep))
+        for job in sweep.jobs:
+            self.sweep_job(sweep, job)
+        self.in_store(send_summary)
 
     def status(self) -> str:
-        store = without_credentials(self.uri, self.uri)
         if not self.settings.track:
             return "MLflow: off."
+        store = [f"tracking_uri={self.settings.tracking_uri}"] if self.settings.tracking_uri else []
+        if self.settings.tracking_experiment != "gazebench":
+            store.append(f"tracking_experiment={self.settings.tracking_experiment}")
         if self.problem:
-            again = ["python", "-m", "gazebench", "task=sync", f"dir={self.folder}"]
-            again += [f"tracking_uri={self.settings.tracking_uri}"] if self.settings.tracking_uri else []
+            again = shlex.join(["python", "-m", "gazebench", "task=sync", f"dir={self.folder}", *store])
             return (
-                f"MLflow at {store} was not updated: {self.problem}\n"
-                f"The result files are complete. To add them later: {shlex.join(again)}"
+                f"MLflow at {without_credentials(self.uri, self.uri)} was not updated: {self.problem}\n"
+                f"The result files are complete. To add them later: {again}"
             )
-        return f"MLflow: {store}" + (
-            " (open it with `make ui`)" if self.uri == resolve_uri(DEFAULT_URI) else ""
-        )
+        start = shlex.join(["python", "-m", "gazebench", "task=ui", *store])
+        return f"MLflow: {self.link}" + ("" if is_server(self.uri) else f"\n  To open it, start: {start}")
 
-    def _send(self, entries: Callable[[], Any]) -> None:
+    @property
+    def link(self) -> str:
+        """To what was sent last."""
+        local = f"http://127.0.0.1:{self.settings.ui_port}"
+        address = without_credentials(self.uri, self.uri).rstrip("/") if is_server(self.uri) else local
+        return f"{address}/#/experiments/{self._experiment}/runs{self._page}"
+
+    def in_store(self, work: Callable[[], None]) -> None:
         if self.problem or not self.settings.track:
             return
         locks = self.settings.cache_dir.expanduser() / "locks"
         try:
-            for entry in entries():
-                with open_store(self.uri, self.settings.tracking_experiment, locks) as (client, experiment):
-                    _log(client, experiment, entry)
+            with open_store(self.uri, locks) as self._client:
+                self._experiment = self._experiment or experiment_id(
+                    self._client, self.uri, self.settings.tracking_experiment
+                )
+                work()
         except Exception as error:
-            self.problem = without_credentials(f"{type(error).__name__}: {error}", self.uri).splitlines()[0][
-                :300
-            ]
+            cause = without_credentials(f"{type(error).__name__}: {error}", self.uri)
+            self.problem = cause.splitlines()[0][:300]
 
-    def _job_entry(
-        self, result: Result, folder: Path, swept: dict[str, str], tags: dict[str, str]
-    ) -> RunContent:
-        personal = self.settings.upload_personal
-        config = yaml.safe_load(result.files.get(CONFIG, b"{}"))
-        config = config if personal else without_private(config)
-        figures = [
-            path
-            for path in sorted(folder.glob(f"{FIGURES}/*.png"))
-            if personal or not path.stem.startswith(PERSONAL_FIGURES)
-        ]
-        names = [name for name in result.files if personal or name in SHARED_FILES]
-        curves = result.json("curves.json") if "curves.json" in result.files else {}
-        if curves:  # without them it is an n-gram model, whose file is its training tokens
-            names.append("model.safetensors")
+    def _names(self, sweep: Sweep) -> list[str]:
+        """Its folder's name and its id, which are the same unless the user chose the folder."""
+        return list(dict.fromkeys([re.sub(r"[^\w .-]", "_", self.folder.resolve().name), sweep.id]))
 
-        def artifacts() -> dict[str, bytes]:
-            splits = {
-                role: {key: one[key] for key in ("unit", "sides")} for role, one in result.datasets.items()
-            }
-            summary = {name: getattr(result, name) for name in ("about", "flags", "nulls", "provenance")}
-            return (
-                {name: result.files[name] for name in names}
-                | {f"{FIGURES}/{path.name}": path.read_bytes() for path in figures}
-                | {
-                    CONFIG: config_text(config).encode(),
-                    METRICS: to_json(result.metrics),
-                    "summary.json": to_json(summary | {"splits": splits}),
-                }
-            )
+    def _find_members(self, sweep: Sweep) -> None:
+        """Runs of an earlier sweep in a folder of the same name lose that name's tag."""
+        keys = {job.key for job in sweep.jobs}
+        for tag in [f"in_sweep.{name}" for name in self._names(sweep)]:
+            for run in self._search(tag, "true"):
+                if (key := run.data.tags.get(KEY_TAG)) in keys:
+                    self._known[key] = run
+                else:
+                    self._client.delete_tag(run.info.run_id, tag)
 
-        metrics = [(name, value, 0) for name, value in result.metrics.items() if value is not None]
-        metrics += [
-            (f"curve/{model}_{name}", value, point["step"])
-            for model, curve in curves.items()
-            for point in curve
-            for name, value in point.items()
-            if name != "step"
-        ]
-        started, finished = (
-            round(datetime.fromisoformat(result.provenance[name]).timestamp() * 1000)
-            for name in ("started", "finished")
-        )
-        return RunContent(
-            key=result.key,
-            name=run_name(result.about, swept),
-            content=checksum(to_json([sorted(set(names)), [path.name for path in figures]])),
-            artifacts=artifacts,
-            tags=tags
-            | {"kind": "job", "simulated": str(result.about["simulated"]).lower()}
-            | {f"flag.{name}": text for name, text in result.flags.items()},
-            params=dict(_flattened(config)),
-            metrics=metrics,
-            span_ms=(started, finished),
+    def _search(self, tag: str, value: str) -> "list[Run]":
+        return self._client.search_runs(
+            [self._experiment], f"tags.`{tag}` = '{value}'", max_results=MOST_RUNS
         )
 
+    def _find(self, content: RunContent) -> "Run":
+        def fits(run: "Run") -> bool:
+            labels = [name for name in LABELS if name in run.data.params and name in content.params]
+            return all(run.data.params[name] == content.params[name] for name in labels)
 
-def _sweep_tags(sweep: Sweep) -> dict[str, str]:
-    # A reused job keeps its one run, so `sweep` is its latest sweep and the other tag stays for each.
-    return {"sweep": sweep.id, f"in_sweep.{sweep.id}": "true"}
+        if (known := self._known.pop(content.key, None)) and fits(known):
+            return known
+        for run in filter(fits, self._search(KEY_TAG, content.key)):
+            return run
+        return self._client.create_run(
+            self._experiment, content.span_ms[0], {KEY_TAG: content.key}, content.name
+        )
 
+    def _log(self, content: RunContent, swept: dict[str, str] | None = None) -> str:
+        from mlflow.entities import Metric, Param, RunTag
 
-def _flattened(config: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, str]]:
-    """Parameters named as on the command line: `tokenizer` for the choice, `tokenizer.grid` for a setting."""
-    for key, value in config.items():
-        if isinstance(value, dict):
-            yield from _flattened(value, f"{prefix}{key}.")
-        elif key not in NOT_PARAMETERS and (prefix or value is not None):
-            yield (prefix[:-1] if key == "name" else f"{prefix}{key}"), str(value)[:6000]
-
-
-def _log(client: "MlflowClient", experiment: str, entry: RunContent) -> None:
-    from mlflow.entities import Metric, Param, RunTag
-
-    found = client.search_runs([experiment], f"tags.`{KEY_TAG}` = '{entry.key}'", max_results=1)
-    run: Run = (
-        found[0]
-        if found
-        else client.create_run(experiment, entry.span_ms[0], {KEY_TAG: entry.key}, entry.name)
-    )
-    run_id, finished = run.info.run_id, run.info.status == "FINISHED"
-    # The run's own start is every metric's time, so logging one twice stores it once.
-    metrics = [
-        Metric(name, value, run.info.start_time, step) for name, value, step in entry.metrics if not finished
-    ]
-    params = [Param(name, value) for name, value in entry.params.items() if name not in run.data.params]
-    tags = [RunTag(name, value) for name, value in entry.tags.items() if run.data.tags.get(name) != value]
-    if metrics or params or tags:
-        client.log_batch(run_id, metrics, params, tags)
-    if run.data.tags.get(CONTENT_TAG) != entry.content:
-        with tempfile.TemporaryDirectory() as temporary:
-            for name, content in entry.artifacts().items():
-                path = Path(temporary, name)
-                path.parent.mkdir(exist_ok=True)
-                path.write_bytes(content)
-            client.log_artifacts(run_id, temporary)
-        client.set_tag(run_id, CONTENT_TAG, entry.content)
-    if not finished:
-        client.set_terminated(run_id, end_time=entry.span_ms[1])
+        client, run = self._client, self._find(content)
+        run_id, finished, has = run.info.run_id, run.info.status == "FINISHED", run.data
+        # A run that several sweeps share is named so that it stands out in each.
+        swept = dict(swept or {})
+        for axis, value in json.loads(has.tags.get(SWEPT_TAG, "{}")).items():
+            swept.setdefault(axis, value)
+        wanted = content.tags | {
+            "mlflow.runName": content.full_name(swept)[:250],
+            SWEPT_TAG: json.dumps(swept),
+        }
+        tags = [RunTag(name, value) for name, value in wanted.items() if has.tags.get(name) != value]
+        params = [Param(name, value) for name, value in content.params.items() if name not in has.params]
+        # The run's own start is every metric's time, so logging one twice stores it once.
+        metrics = [Metric(name, value, run.info.start_time, step) for name, value, step in content.metrics]
+        if params or tags or not finished:
+            client.log_batch(run_id, [] if finished else metrics, params, tags)
+        lost = self.settings.task == "sync" and not client.list_artifacts(run_id)
+        if lost or has.tags.get(VERSION_TAG) != content.version:
+            with tempfile.TemporaryDirectory() as temporary:
+                for name, file in content.artifacts().items():
+                    Path(temporary, name).parent.mkdir(exist_ok=True)
+                    Path(temporary, name).write_bytes(file)
+                client.log_artifacts(run_id, temporary)
+            client.set_tag(run_id, VERSION_TAG, content.version)
+        if not finished:
+            client.set_terminated(run_id, end_time=content.span_ms[1])
+        return run_id

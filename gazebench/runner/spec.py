@@ -28,7 +28,7 @@ class ReportSettings(Settings):
 
 
 class RunSettings(Settings):
-    task: Literal["run", "tokenize", "report", "sync"]
+    task: Literal["run", "tokenize", "report", "sync", "ui"]
     dir: Path | None
     dry_run: bool
     seed: int = Field(ge=0, lt=2**32)
@@ -43,6 +43,7 @@ class RunSettings(Settings):
     tracking_uri: str | None
     tracking_experiment: str = Field(min_length=1)
     upload_personal: bool
+    ui_port: int = Field(ge=1, le=65535)
 
 
 @dataclass(frozen=True)

@@ -149,4 +149,4 @@ class SweepRun:
                     done += 1
                     progress.advance(bar)
                     say(f"[{done}/{total}] {'FAILED' if job.failure(self.folder) else 'done'}: {job.name}")
-                    self.mirror.sweep_jobs(self.sweep, [job])
+                    self.mirror.sweep_job(self.sweep, job)

@@ -2,6 +2,8 @@
 
 import copy
 import io
+import os
+import sys
 from contextlib import redirect_stderr
 from dataclasses import replace
 from pathlib import Path
@@ -22,12 +24,17 @@ from gazebench.runner.plugins import Callbacks, hydra_context
 from gazebench.runner.search import objectives, run_search
 from gazebench.runner.spec import RunSettings
 from gazebench.runner.sweep import SweepRun, dry_run, keyed
+from gazebench.runner.tracking_store import is_server
 from gazebench.store.keys import digest
+
+HOLD_SAMPLES = ("tests", "site-packages")
 
 
 def perform(command: Command, planned: list[Planned], command_line: str) -> int:
     """`command_line` is for the report, so it names no path."""
     settings = planned[0].spec.run
+    if settings.task == "ui":
+        return _serve(settings)
     if settings.dir:
         if typed := [key for key in command.overrides if key.startswith("report.")]:
             raise ConfigError(
@@ -112,10 +119,10 @@ def _report(settings: RunSettings, folder: Path) -> int:
 
 def _sync(settings: RunSettings, root: Path) -> int:
     """Mirror every sweep and run in or under `root`."""
-    sweeps = [path.parent for path in sorted(root.rglob(PLAN))]
+    sweeps = [path.parent for path in _found(root, PLAN)]
     runs = [
         path.parent
-        for path in sorted(root.rglob(MANIFEST))
+        for path in _found(root, MANIFEST)
         if path.with_name(CONFIG).exists() and not set(sweeps) & set(path.parents)  # the cache has no configs
     ]
     if not sweeps + runs:
@@ -135,3 +142,26 @@ def _sync(settings: RunSettings, root: Path) -> int:
             raise StoreError(mirror.status())
     say(f"Mirrored {len(sweeps + runs) - damaged} of {len(sweeps + runs)} folder(s). {mirror.status()}")
     return 1 if damaged else 0
+
+
+def _found(root: Path, name: str) -> list[Path]:
+    """Hidden folders, installed packages and tests hold samples, not the user's results."""
+    paths = []
+    for folder, subfolders, files in os.walk(root):
+        subfolders[:] = [sub for sub in subfolders if not sub.startswith(".") and sub not in HOLD_SAMPLES]
+        paths += [Path(folder, name)] if name in files else []
+    return sorted(paths)
+
+
+def _serve(settings: RunSettings) -> int:
+    """Become MLflow's server for a local store, on this machine only."""
+    mirror = Mirror(settings, Path())
+    mirror.in_store(lambda: say(f"MLflow: {mirror.link}"))
+    if mirror.problem or not settings.track:
+        raise StoreError(f"MLflow's store does not open: {mirror.problem or 'track is false'}")
+    if is_server(mirror.uri):
+        return 0
+    say("It opens in a few seconds. Ctrl-C stops it.")
+    server = ["-m", "mlflow", "server", "--host=127.0.0.1", f"--port={settings.ui_port}", "--workers=1"]
+    environment = {"MLFLOW_BACKEND_STORE_URI": mirror.uri, "MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false"}
+    os.execve(sys.executable, [sys.executable, *server], os.environ | environment)

@@ -2,12 +2,14 @@
 
 import os
 import re
+import sqlite3
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING
-from urllib.parse import unquote
+from urllib.parse import unquote, urlparse
+from urllib.request import url2pathname
 
 from gazebench.errors import ConfigError
 from gazebench.store.cache import locked
@@ -17,6 +19,13 @@ if TYPE_CHECKING:
 
 DEFAULT_URI = "sqlite:///outputs/mlflow.db"
 SQLITE = "sqlite:///"
+ARTIFACTS = "mlartifacts"  # beside a SQLite file
+PATH_COLUMNS = [
+    ("experiments", "artifact_location"),
+    ("runs", "artifact_uri"),
+    ("model_versions", "source"),
+    ("model_versions", "storage_location"),
+]
 OPENS_ON_RUNS = {"mlflow.experimentKind": "custom_model_development"}  # not on the GenAI view
 QUIET_DEFAULTS = {  # MLflow's own would hold a finished run for minutes when the server is down
     "MLFLOW_HTTP_REQUEST_MAX_RETRIES": "1",
@@ -48,31 +57,68 @@ def without_credentials(text: str, uri: str) -> str:
     return text
 
 
+def is_server(uri: str) -> bool:
+    return uri.startswith(("http", "databricks"))
+
+
 @contextmanager
-def open_store(uri: str, experiment: str, lock_folder: Path) -> Iterator[tuple["MlflowClient", str]]:
-    """A client and the experiment's id. Commands take turns, so none makes a run that another is making."""
-    os.environ["MLFLOW_DISABLE_TELEMETRY"] = "true"
-    for name, value in QUIET_DEFAULTS.items():
-        os.environ.setdefault(name, value)
+def open_store(uri: str, lock_folder: Path) -> Iterator["MlflowClient"]:
+    """Commands take turns, so none makes a run that another is making."""
+    quieten()
     import mlflow  # noqa: F401  (slow, so not under the lock)
 
-    file = Path(uri.removeprefix(SQLITE)) if uri.startswith(SQLITE) else None
+    file = sqlite_file(uri)
     with locked(file.with_name(f"{file.name}.lock") if file else lock_folder / "mlflow"):
         if file and not file.exists():
             _create(file)
-        client = _client(uri)
-        if found := client.get_experiment_by_name(experiment):
-            yield client, found.experiment_id
-        else:
-            artifacts = (file.parent / "mlartifacts").as_uri() if file else None
-            yield client, client.create_experiment(experiment, artifacts, OPENS_ON_RUNS)
+        if file:
+            follow_move(file)
+        yield _client(uri)
+
+
+def quieten() -> None:
+    os.environ["MLFLOW_DISABLE_TELEMETRY"] = "true"
+    for name, value in QUIET_DEFAULTS.items():
+        os.environ.setdefault(name, value)
+
+
+def sqlite_file(uri: str) -> Path | None:
+    return Path(uri.removeprefix(SQLITE)) if uri.startswith(SQLITE) else None
+
+
+def experiment_id(client: "MlflowClient", uri: str, name: str) -> str:
+    found = client.get_experiment_by_name(name)
+    if found and found.lifecycle_stage == "active":
+        return found.experiment_id
+    if found:  # A deleted experiment keeps its name and refuses runs. Only an active one can be renamed.
+        client.restore_experiment(found.experiment_id)
+        client.rename_experiment(found.experiment_id, f"{name} (deleted, {found.experiment_id})")
+        client.delete_experiment(found.experiment_id)
+    file = sqlite_file(uri)
+    return client.create_experiment(name, file and (file.parent / ARTIFACTS).as_uri(), OPENS_ON_RUNS)
+
+
+def follow_move(file: Path) -> None:
+    """Point a store at the artifacts beside it. MLflow keeps absolute paths, and no call changes them."""
+    here = file.parent / ARTIFACTS
+    query = f"SELECT artifact_location FROM experiments WHERE artifact_location LIKE 'file:%/{ARTIFACTS}'"
+    with closing(sqlite3.connect(file, timeout=30)) as database, database:
+        for (old,) in database.execute(query).fetchall():
+            left_behind = Path(url2pathname(urlparse(old).path)).exists() and not here.exists()
+            if old == here.as_uri() or left_behind:
+                continue
+            for table, column in PATH_COLUMNS:
+                change = f"UPDATE {table} SET {column} = :new || substr({column}, length(:old) + 1)"
+                database.execute(
+                    f"{change} WHERE instr({column}, :old) = 1", {"old": old, "new": here.as_uri()}
+                )
 
 
 @cache
 def _client(uri: str) -> "MlflowClient":
     from mlflow import MlflowClient
 
-    if not uri.startswith(("http", SQLITE, "databricks")):
+    if not (is_server(uri) or sqlite_file(uri)):
         # MLflow retries a database for minutes. One plain attempt shows whether it is there.
         import sqlalchemy
 
@@ -87,5 +133,5 @@ def _create(file: Path) -> None:
     for stale in file.parent.glob(".new-mlflow-store*"):
         stale.unlink()
     partial = file.with_name(f".new-mlflow-store-{os.getpid()}-{file.name}")
-    SqlAlchemyStore(f"{SQLITE}{partial}", (file.parent / "mlartifacts").as_uri()).engine.dispose()
+    SqlAlchemyStore(f"{SQLITE}{partial}", (file.parent / ARTIFACTS).as_uri()).engine.dispose()
     partial.replace(file)
