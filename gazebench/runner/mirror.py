@@ -68,7 +68,8 @@ class Mirror:
         """Every finished job, and one summary run that holds the report."""
 
         def send_summary() -> None:
-            self._log(summary_content(sweep, self.folder))
+            if content := summary_content(sweep, self.folder):
+                self._log(content)
             members = quote(f"tags.`in_sweep.{sweep.id}` = 'true'")
             self._page = f"?searchFilter={members}"
 

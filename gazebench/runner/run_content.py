@@ -45,8 +45,11 @@ class RunContent:
         return f"{' '.join(parts)} | {self.name}" if parts else self.name
 
 
-def summary_content(sweep: Sweep, folder: Path) -> RunContent:
+def summary_content(sweep: Sweep, folder: Path) -> RunContent | None:
+    """None until the sweep has a report."""
     files = {name: (folder / name).read_bytes() for name in owned_files(folder, "report")}
+    if not files:
+        return None
     tags = {"kind": "summary", "summary_of": sweep.id, "command": sweep.command[:MAX_TAG]}
     if best := sweep.best(folder):
         tags |= {f"best.{axis.lstrip('+')}": value for axis, value in best.params.items()}

@@ -3,11 +3,13 @@
 import errno
 import os
 import random
+import re
 import shutil
 import signal
 import subprocess
 import sys
 import time
+from contextlib import suppress
 from pathlib import Path
 
 import pytest
@@ -24,6 +26,7 @@ SWEEP = [
     "seed=0,1",
 ]
 SLURM = ["hydra/launcher=submitit_slurm", "hydra.launcher.timeout_min=5", "hydra.launcher.mem_gb=2"]
+TWO_WORKERS = ["hydra/launcher=joblib", "hydra.launcher.n_jobs=2"]
 posix = pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals and limits")
 slurm = pytest.mark.skipif(
     not os.environ.get("GAZEBENCH_TEST_SLURM"), reason="GAZEBENCH_TEST_SLURM is not set"
@@ -118,16 +121,82 @@ def test_more_threads_give_the_same_numbers(undisturbed, tmp_path):
     assert_same(sweep_metrics(tmp_path), undisturbed, 1e-5)
 
 
+FATAL_QUANTIZER = """
+import os, signal
+from gazebench.tokenizers.quantizers import Grid
+
+class Fatal(Grid):
+    def encode(self, values):
+        if self.grid == (3, 3):
+            os.kill(os.getpid(), signal.SIGKILL)
+        return super().encode(values)
+"""
+
+
+@posix
+@pytest.mark.slow
+def test_a_job_whose_worker_is_killed_fails_alone(tmp_path):
+    (tmp_path / "fatal.py").write_text(FATAL_QUANTIZER)
+    sweep = ["-m", *QUICK, "tokenizer.quantizer=fatal.Fatal", "tokenizer.grid=[3,3],[4,4],[5,5],[6,6]"]
+    output = finish(start(tmp_path, *sweep, *TWO_WORKERS), status=1)
+    assert "3 of 4 jobs finished" in output
+    assert re.search(r"Failed: .*grid=\[3,3\].*killed", output)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
+@pytest.mark.slow
+def test_killing_the_command_leaves_no_worker(tmp_path):
+    def alive():
+        states = []
+        for path in Path("/proc").glob("[0-9]*/stat"):
+            with suppress(OSError):
+                state, _, _, session = path.read_text().rpartition(")")[2].split()[:4]
+                states += [state] if int(session) == process.pid and state != "Z" else []
+        return len(states)
+
+    process = start(tmp_path, *SWEEP, "trainer.max_steps=100000", "track=false", *TWO_WORKERS, start_new_session=True)
+    try:
+        wait_for(lambda: any(tmp_path.glob("outputs/cache/locks/*")), process)
+        assert alive() >= 3
+        process.kill()
+        deadline = time.monotonic() + 60
+        while alive() and time.monotonic() < deadline:
+            time.sleep(0.2)
+        assert alive() == 0
+    finally:
+        with suppress(ProcessLookupError):
+            os.killpg(process.pid, signal.SIGKILL)
+        process.communicate()
+
+
+def queued(folder):
+    """The state of each Slurm job that was started from `folder`, by its id."""
+    listing = subprocess.check_output(["squeue", "--me", "--all", "--noheader", "--format=%F %T %Z"], text=True)
+    return dict(line.split()[:2] for line in listing.splitlines() if line.endswith(str(folder)))
+
+
+@slurm
+@pytest.mark.slow
+def test_a_job_that_slurm_pre_empts_in_training_is_requeued_and_finishes(tmp_path):
+    saving = "{_target_:pytorch_lightning.callbacks.ModelCheckpoint,dirpath:saved,every_n_train_steps:10}"
+    training = ["trainer.max_steps=400", "trainer.patience=null", f"+trainer.callbacks=[{saving}]"]
+    process = start(tmp_path, "-m", *TINY, *training, "track=false", *SLURM)
+    wait_for(lambda: any(tmp_path.glob("saved/**/*.ckpt")), process)
+    (job,) = queued(tmp_path)
+    for name in ("TERM", "USR2"):  # what a pre-emption sends
+        subprocess.run(["scancel", f"--signal={name}", job], check=True)
+    wait_for(lambda: queued(tmp_path).get(job) == "PENDING", process)
+    subprocess.run(["scontrol", "update", f"JobId={job}", "StartTime=now"], check=True)  # or it waits 2 minutes
+    assert "1 of 1 jobs finished" in finish(process)
+    assert "Requeued job" in "".join(path.read_text() for path in tmp_path.rglob(".submitit/*/*_log.out"))
+
+
 @slurm
 @pytest.mark.slow
 def test_slurm_gives_the_same_numbers_even_after_a_cancel(undisturbed, tmp_path):
     process = start(tmp_path, *SWEEP, *SLURM)
     wait_for(lambda: models(tmp_path), process)
-    queued = subprocess.check_output(
-        ["squeue", "--me", "--noheader", "--format=%F %Z"], text=True
-    ).splitlines()
-    ours = {line.split()[0] for line in queued if line.endswith(str(tmp_path))}
-    subprocess.run(["scancel", *ours], check=True)
+    subprocess.run(["scancel", *queued(tmp_path)], check=True)
     assert "Failed:" in finish(process, status=1)
     assert_a_rerun_recovers(tmp_path, undisturbed, *SLURM, tolerance=0.01)
 
