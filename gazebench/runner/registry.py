@@ -7,8 +7,8 @@ from types import SimpleNamespace
 
 from gazebench import trained
 from gazebench.errors import StoreError
+from gazebench.models.files import MODEL_FILE
 from gazebench.models.learner import Model
-from gazebench.models.saved import MODEL_FILE
 from gazebench.runner.tracking_store import (
     follow_move,
     quieten,

@@ -8,7 +8,7 @@ from typing import Any
 
 import yaml
 
-from gazebench.models.saved import MODEL_FILE, TOKENIZER_FILE
+from gazebench.models.files import MODEL_FILE, TOKENIZER_FILE
 from gazebench.results.folder import CONFIG, METRICS, Result, run_name, to_json
 from gazebench.results.privacy import spelt, without_private
 from gazebench.results.sweeps import Sweep
