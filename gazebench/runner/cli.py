@@ -16,7 +16,6 @@ from gazebench.results.privacy import WITHHELD, without_private_argument
 from gazebench.runner.arguments import quoted, to_override
 
 CONFIG_MODULE = "gazebench.conf"
-REPLACE_THE_CONFIG = {"--config-path", "-cp", "--config-name", "-cn", "--experimental-rerun"}
 
 
 def main(arguments: list[str]) -> int:
@@ -34,16 +33,17 @@ def main(arguments: list[str]) -> int:
 
 
 def _main(arguments: list[str]) -> int:
-    if REPLACE_THE_CONFIG & {argument.partition("=")[0] for argument in arguments}:
+    flags = _parser().parse_intermixed_args(arguments)
+    if flags.config_path:
         raise ConfigError("The main config cannot be replaced. Add your own groups with --config-dir FOLDER.")
-    flags, rest = _parser().parse_known_args(arguments)
-    sweeping = flags.multirun or any(line.startswith("experiment=") for line in rest)
-    if flags.cfg in ("hydra", "all") or any(argument.startswith("-") for argument in rest):
-        # --help, --info and Hydra's other flags run no job, so Hydra answers them itself.
-        sys.argv[1:] = [to_override(a, sweeping) if a in rest and "=" in a else a for a in arguments]
+    sweeping = flags.multirun or any(line.startswith("experiment=") for line in flags.overrides)
+    overrides = {line: to_override(line, sweeping) for line in flags.overrides}
+    if flags.help or flags.info or flags.cfg in ("hydra", "all") or (flags.cfg and flags.package):
+        # No job runs, so Hydra answers by itself.
+        sys.argv[1:] = [*overrides.values(), *(flag for flag in arguments if flag not in overrides)]
         hydra.main(f"pkg://{CONFIG_MODULE}", "config", version_base="1.3")(lambda _: None)()
         return 0
-    lines = [to_override(line, sweeping) for line in rest]
+    lines = [overrides[line] for line in flags.overrides]
     shown = ["python", "-m", "gazebench", *(["-m"] if flags.multirun else [])]
     if flags.config_dir:
         lines.append(_add_plugins(Path(flags.config_dir).expanduser().absolute()))
@@ -66,16 +66,23 @@ def _main(arguments: list[str]) -> int:
 
         from gazebench.runner.tasks import perform
 
-        return perform(command, planned, shlex.join([*shown, *map(without_private_argument, rest)]))
+        return perform(command, planned, shlex.join([*shown, *map(without_private_argument, overrides)]))
 
 
 def _parser() -> argparse.ArgumentParser:
-    """Those of Hydra's flags that go with a job."""
-    parser = argparse.ArgumentParser("gazebench", add_help=False, allow_abbrev=False)
+    """Hydra's flags, whose own parser is not public."""
+    parser = argparse.ArgumentParser("gazebench", add_help=False)
+    parser.add_argument("overrides", nargs="*")
+    parser.add_argument(
+        "--help", "-h", "--hydra-help", "--version", "--shell-completion", "-sc", action="store_true"
+    )
+    parser.add_argument("--info", "-i", nargs="?", const="all")
     parser.add_argument("--multirun", "-m", action="store_true")
     parser.add_argument("--run", "-r", "--resolve", action="store_true")
     parser.add_argument("--cfg", "-c", choices=["job", "hydra", "all"])
+    parser.add_argument("--package", "-p")
     parser.add_argument("--config-dir", "-cd")
+    parser.add_argument("--config-path", "-cp", "--config-name", "-cn", "--experimental-rerun")
     return parser
 
 

@@ -8,7 +8,6 @@ import yaml
 from hydra import compose
 from hydra.core.global_hydra import GlobalHydra
 from hydra.core.override_parser.overrides_parser import OverridesParser
-from hydra.core.override_parser.types import Override
 from hydra.errors import MissingConfigException
 from omegaconf import DictConfig, OmegaConf
 
@@ -157,8 +156,7 @@ def composed(lines: tuple[str, ...]) -> DictConfig:
 
 @cache
 def parsed(line: str) -> Any:
-    override: Override = OverridesParser.create(GlobalHydra.instance().config_loader()).parse_override(line)
-    return override
+    return OverridesParser.create(GlobalHydra.instance().config_loader()).parse_overrides([line])[0]
 
 
 def as_lines(chosen: Chosen) -> tuple[str, ...]:
