@@ -47,6 +47,14 @@ def config():
         ("target_event_interface.threshold_deg_s=30", "needs a choice of target_event_interface="),
         ("dataset=none", "cannot be the source"),
         ("seed=0,1", "add -m"),
+        ("-m seed=interval(0,1)", "list the values"),
+        ("-m track=true,false", "cannot be swept"),
+        ("target=[gear,egtea]", "target takes one choice"),
+        ("tokenizer/quantizer=[grid,kmeans]", "takes one choice"),
+        ("dataset=[sim_everyday,sim_reading] target=gear direction=reverse", "has several"),
+        ("dataset=[sim_everyday,sim_reading] source_weights=[1]", "each of the 2"),
+        ("experiment=sensitivity variant=stride_120 tokenizer.delta_stride_ms=40,80", "sets tokenizer.delta"),
+        ("experiment=sensitivity variant=stride_120 tokenizer.delta_stride_ms=40", "sets tokenizer.delta"),
         ("egtea", "not a setting"),
         ("-m seed=0,1 model.layers=2,0", "model.layers"),
         ("-m seed=range(1000) split.seed=range(1000)", "limit of 100,000 jobs"),
@@ -201,6 +209,6 @@ def test_moving_the_data_changes_nothing_and_editing_it_does(gazebench):
 )
 def test_every_experiment_plans_jobs_for_any_pair(name, gazebench):
     pair = ["dataset=sim_everyday", *SMALL[1:3]] + ([] if name == "device_shift" else [SMALL[0], *SMALL[3:]])
-    status, output = gazebench(f"experiment={name}", *pair, "seed=0", "dry_run=true")
+    status, output = gazebench(f"experiment={name}", *pair, "seed=0", "split.fold=0", "dry_run=true")
     assert status == 0 and "to run" in output and "will fail" not in output, output
     assert not Path("multirun_sweeps").exists()

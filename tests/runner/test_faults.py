@@ -154,7 +154,9 @@ def test_killing_the_command_leaves_no_worker(tmp_path):
                 states += [state] if int(session) == process.pid and state != "Z" else []
         return len(states)
 
-    process = start(tmp_path, *SWEEP, "trainer.max_steps=100000", "track=false", *TWO_WORKERS, start_new_session=True)
+    process = start(
+        tmp_path, *SWEEP, "trainer.max_steps=100000", "track=false", *TWO_WORKERS, start_new_session=True
+    )
     try:
         wait_for(lambda: any(tmp_path.glob("outputs/cache/locks/*")), process)
         assert alive() >= 3
@@ -171,7 +173,9 @@ def test_killing_the_command_leaves_no_worker(tmp_path):
 
 def queued(folder):
     """The state of each Slurm job that was started from `folder`, by its id."""
-    listing = subprocess.check_output(["squeue", "--me", "--all", "--noheader", "--format=%F %T %Z"], text=True)
+    listing = subprocess.check_output(
+        ["squeue", "--me", "--all", "--noheader", "--format=%F %T %Z"], text=True
+    )
     return dict(line.split()[:2] for line in listing.splitlines() if line.endswith(str(folder)))
 
 
@@ -186,7 +190,9 @@ def test_a_job_that_slurm_pre_empts_in_training_is_requeued_and_finishes(tmp_pat
     for name in ("TERM", "USR2"):  # what a pre-emption sends
         subprocess.run(["scancel", f"--signal={name}", job], check=True)
     wait_for(lambda: queued(tmp_path).get(job) == "PENDING", process)
-    subprocess.run(["scontrol", "update", f"JobId={job}", "StartTime=now"], check=True)  # or it waits 2 minutes
+    subprocess.run(
+        ["scontrol", "update", f"JobId={job}", "StartTime=now"], check=True
+    )  # or it waits 2 minutes
     assert "1 of 1 jobs finished" in finish(process)
     assert "Requeued job" in "".join(path.read_text() for path in tmp_path.rglob(".submitit/*/*_log.out"))
 

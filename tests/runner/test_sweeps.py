@@ -16,6 +16,7 @@ REGRET = [
     *TINY,
     "tokenizer=ang_delta,log_polar",
     "seed=0",
+    "split.fold=0",
     "track=false",
 ]
 
@@ -79,6 +80,7 @@ def test_an_unchanged_tracker_has_no_regret_and_a_noisy_one_has(gazebench):
         "dataset=sim_reading",
         "variant=unchanged,noise_1deg",
         "seed=0",
+        "split.fold=0",
         *QUICK[-2:],
     )
     unchanged, noisy = (one["regret/raw"] for one in sweep_metrics(".").values())

@@ -1,6 +1,9 @@
 """Against real MLflow stores: SQLite files, and a server on loopback."""
 
+import json
 import os
+import re
+import shutil
 import signal
 import socket
 import subprocess
@@ -8,11 +11,16 @@ import sys
 import time
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from urllib.parse import unquote
 from urllib.request import urlopen
 
 import pytest
+from pytest import approx
 
-from tests.helpers import QUICK, SMALL, TINY, finish, metrics, mlflow_runs, simulated, start
+from gazebench import load_model
+from gazebench.errors import StoreError
+from tests.data.writers import write_tables
+from tests.helpers import QUICK, REPOSITORY, SMALL, TINY, finish, metrics, mlflow_runs, simulated, start
 
 STORE = "outputs/mlflow.db"
 NGRAM = [*SMALL, "model=ngram"]
@@ -49,9 +57,10 @@ def test_a_run_lands_with_its_parameters_metrics_curves_and_artifacts(gazebench)
     }
     assert {
         "tokenizer": "ang_delta",
-        "tokenizer.grid": "[24, 18]",
+        "tokenizer.grid": "[24,18]",
         "seed": "0",
     }.items() <= run.data.params.items()
+    assert run.data.tags["device"] in ("cpu", "cuda")
     curve = client.get_metric_history(run.info.run_id, "curve/source_validation_bits")
     assert sorted(point.step for point in curve) == [0, 10, 20]
     uploaded = {path.name: path for path in Path("outputs/mlartifacts").rglob("*.*")}
@@ -63,20 +72,76 @@ def test_a_run_lands_with_its_parameters_metrics_curves_and_artifacts(gazebench)
     assert not any(one.participant.encode() in everything for one in simulated("sim_everyday").recordings)
 
 
-def test_a_sweeps_runs_share_a_tag_and_a_reused_job_keeps_its_run(gazebench):
-    gazebench("-m", *NGRAM, "model.order=1,2")
+def test_a_filter_gives_all_of_a_sweeps_runs_and_only_those(gazebench):
+    def orders(search):
+        client, runs = mlflow_runs(STORE)
+        found = client.search_runs([runs[0].info.experiment_id], search)
+        assert all(run.info.run_name.startswith(f"order={run.data.params['model.order']} ") for run in found)
+        return sorted(run.data.params["model.order"] for run in found)
+
+    output = gazebench("-m", *NGRAM, "model.order=1,2", "hydra.sweep.dir=out/my paper")[1]
+    linked = unquote(re.search(r"searchFilter=([^&\s]+)", output)[1])
     gazebench("-m", *NGRAM, "model.order=2,3")
+    assert orders(linked) == orders("tags.`in_sweep.my paper` = 'true'") == ["1", "2"]
+    gazebench("-m", *NGRAM, "model.order=1,3", "hydra.sweep.dir=out/my paper")
+    assert (orders(linked), orders("tags.`in_sweep.my paper` = 'true'")) == (["1", "2"], ["1", "3"])
     client, runs = mlflow_runs(STORE)
-    summaries = [run for run in runs if run.data.tags["kind"] == "summary"]
-    assert (len(runs), len(summaries)) == (5, 2)
-    orders = []
-    for summary in summaries:
-        assert {"report.html", "results.csv"} <= {
-            one.path for one in client.list_artifacts(summary.info.run_id)
-        }
-        members = [run for run in runs if f"in_sweep.{summary.data.tags['sweep']}" in run.data.tags]
-        orders.append(sorted(run.data.params["model.order"] for run in members if run.data.params))
-    assert sorted(orders) == [["1", "2"], ["2", "3"]]
+    assert len(runs) == 6  # a job that several sweeps share keeps its one run
+    for run in runs:
+        expected = {"report.html", "results.csv"} if run.data.tags["kind"] == "summary" else {"figures"}
+        assert expected <= {artifact.path for artifact in client.list_artifacts(run.info.run_id)}
+    with pytest.raises(StoreError, match="upload_personal=true"):  # an n-gram model is its training tokens
+        load_model(f"runs:/{next(run.info.run_id for run in runs if run.data.params)}")
+
+
+def test_names_in_paths_and_patterns_reach_nothing_that_is_shared(gazebench):
+    recordings = simulated().recordings
+    for name in ("Annika", "Bartek"):
+        write_tables(f"Solveig/{name}", recordings)
+    next(Path("Solveig/Bartek").iterdir()).unlink()
+    paths = ["--config-dir", "Solveig", "data_root=Solveig", "dataset.root=Solveig/Annika,Solveig/Bartek"]
+    pattern = "dataset.participant_pattern=(Solveig|.*)"
+    sweep = ["-m", "dataset=table", "model=ngram", "min_events=20,9999", "hydra.sweep.dir=Solveig/out"]
+    assert "2 of 4 jobs finished" in gazebench(*sweep, *paths, pattern)[1]
+    shared = [path for path in Path("Solveig/out").rglob("*.*") if "jobs" not in path.parts]
+    shared += [Path(STORE), *Path("outputs/mlartifacts").rglob("*.*")]
+    names = ["Annika", "Bartek", "Solveig", *(recording.participant for recording in recordings)]
+    assert [(path, name) for path in shared for name in names if name.encode() in path.read_bytes()] == []
+    assert not {"scores.parquet", "per_person.csv", "recordings.csv"} & {path.name for path in shared}
+    assert sorted(run.info.run_name[:12] for run in mlflow_runs(STORE)[1])[1:] == [
+        "root=value 1",
+        "root=value 2",
+    ]
+
+
+def test_a_moved_project_keeps_its_artifacts_and_registered_models(gazebench, monkeypatch, tmp_path):
+    (tmp_path / "here").mkdir()
+    monkeypatch.chdir(tmp_path / "here")
+    gazebench(*TINY, "hydra.run.dir=run")
+    client, (run,) = mlflow_runs(STORE)
+    client.create_registered_model("gaze")
+    client.create_model_version("gaze", f"{run.info.artifact_uri}/model", run.info.run_id)
+    monkeypatch.chdir((tmp_path / "here").rename(tmp_path / "there"))
+    recording = simulated().recordings[0]
+    expected = load_model("run").score(recording)
+    for source in (f"runs:/{run.info.run_id}", "models:/gaze/1"):
+        assert load_model(source).score(recording) == approx(expected)
+    downloaded = mlflow_runs(STORE)[0].download_artifacts(run.info.run_id, "")
+    assert load_model(downloaded).score(recording) == approx(expected)
+    shutil.rmtree("outputs/mlartifacts")
+    assert gazebench("task=sync", "dir=.")[0] == 0
+    assert any(Path("outputs/mlartifacts").rglob("MLmodel")) and not (tmp_path / "here").exists()
+
+
+def test_sync_refills_a_deleted_experiment_and_leaves_samples_out(gazebench):
+    gazebench(*NGRAM)
+    client, (run,) = mlflow_runs(STORE)
+    client.delete_experiment(run.info.experiment_id)
+    for folder in ("tests/stored", ".venv/samples"):
+        shutil.copytree(REPOSITORY / "tests/stored/v1/sweep", folder)
+    assert "Mirrored 1 of 1" in gazebench("task=sync", "dir=.")[1]
+    (again,) = mlflow_runs(STORE)[1]
+    assert again.data.metrics == run.data.metrics and again.info.experiment_id != run.info.experiment_id
 
 
 def test_an_interrupted_upload_is_completed(gazebench, monkeypatch):
@@ -118,38 +183,67 @@ def test_eight_commands_at_once_all_land_in_a_new_store(tmp_path):
 
 
 @contextmanager
-def server(folder):
-    port = free_port()
-    command = [
-        sys.executable,
-        "-m",
-        "mlflow",
-        "server",
-        "--host",
-        "127.0.0.1",
-        "--port",
-        str(port),
-        "--workers",
-        "1",
-    ]
-    command += ["--backend-store-uri", "sqlite:///server.db"]
-    environment = os.environ | {"MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false"}
-    process = subprocess.Popen(command, cwd=folder, env=environment, start_new_session=True)
+def serving(command, folder, port, **environment):
+    process = subprocess.Popen(
+        [sys.executable, "-m", *command], cwd=folder, env=os.environ | environment, start_new_session=True
+    )
     try:
         for _ in range(240):
             with suppress(OSError), urlopen(f"http://127.0.0.1:{port}/health", timeout=2):
                 break
+            assert process.poll() is None
             time.sleep(0.5)
         yield f"http://127.0.0.1:{port}"
     finally:
-        os.killpg(process.pid, signal.SIGKILL)
+        with suppress(ProcessLookupError):
+            os.killpg(process.pid, signal.SIGKILL)
         process.wait()
 
 
 @pytest.mark.slow
-def test_a_run_lands_on_a_real_server(tmp_path):
-    with server(tmp_path) as uri:
-        finish(start(tmp_path, *NGRAM, f"tracking_uri={uri}", "hydra.run.dir=run"))
-        client, (run,) = mlflow_runs(uri)
-        assert run.data.metrics["regret/raw"] == metrics(tmp_path / "run")["regret/raw"]
-        assert "metrics.json" in {one.path for one in client.list_artifacts(run.info.run_id)}
+def test_task_ui_serves_the_run_that_the_link_names(gazebench):
+    port = free_port()
+    link = re.search(r"MLflow: (\S+)", gazebench(*NGRAM, f"ui_port={port}")[1])[1]
+    with serving(["gazebench", "task=ui", f"ui_port={port}"], ".", port) as uri:
+        assert link.startswith(uri)
+        with urlopen(f"{uri}/get-artifact?path=metrics.json&run_uuid={link.rpartition('/')[2]}") as answer:
+            assert json.load(answer)["ind/bits"] > 0
+
+
+@pytest.mark.slow
+def test_a_model_goes_to_a_server_with_a_password_and_comes_back(gazebench, monkeypatch, tmp_path):
+    import mlflow
+
+    port, password = free_port(), "a long enough password"
+    (tmp_path / "server").mkdir()
+    command = [
+        "mlflow",
+        "server",
+        "--host=127.0.0.1",
+        f"--port={port}",
+        "--workers=1",
+        "--app-name=basic-auth",
+    ]
+    command += ["--backend-store-uri=sqlite:///server.db", "--artifacts-destination=stored"]
+    environment = {
+        "MLFLOW_AUTH_ADMIN_PASSWORD": password,
+        "MLFLOW_FLASK_SERVER_SECRET_KEY": "for this test",
+        "MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false",
+    }
+    with serving(command, "server", port, **environment) as uri:
+        monkeypatch.setenv("MLFLOW_TRACKING_URI", uri)
+        assert "was not updated" in gazebench(*TINY, "hydra.run.dir=run")[1]
+        monkeypatch.setenv("MLFLOW_TRACKING_USERNAME", "admin")
+        monkeypatch.setenv("MLFLOW_TRACKING_PASSWORD", password)
+        status, output = gazebench("task=sync", "dir=run")
+        assert status == 0 and f"{uri}/#/experiments/" in output and password not in output
+        (run,) = mlflow_runs(uri)[1]
+        assert run.data.metrics["regret/raw"] == metrics("run")["regret/raw"]
+        assert run.info.artifact_uri.startswith("mlflow-artifacts:") and any(Path("server").rglob("MLmodel"))
+
+        recording, local = simulated().recordings[0], load_model("run")
+        assert load_model(f"runs:/{run.info.run_id}").score(recording) == approx(local.score(recording))
+        mlflow.register_model(f"runs:/{run.info.run_id}/model", "gaze")
+        assert load_model("models:/gaze/1").score(recording) == approx(local.score(recording))
+        table = {name: getattr(recording, name) for name in ("time_ms", "yaw_deg", "pitch_deg")}
+        assert mlflow.pyfunc.load_model("models:/gaze/1").predict(table) == approx(local.embed(table))
