@@ -68,8 +68,7 @@ class Mirror:
         """Every finished job, and one summary run that holds the report."""
 
         def send_summary() -> None:
-            if content := summary_content(sweep, self.folder):
-                self._log(content)
+            self._log(summary_content(sweep, self.folder))
             members = quote(f"tags.`in_sweep.{sweep.id}` = 'true'")
             self._page = f"?searchFilter={members}"
 

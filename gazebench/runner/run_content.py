@@ -9,6 +9,7 @@ from typing import Any
 import yaml
 
 from gazebench.models.files import MODEL_FILE, TOKENIZER_FILE
+from gazebench.report import FIGURES_OWNER, REPORT_OWNER, STAMP
 from gazebench.results.folder import CONFIG, METRICS, Result, run_name, to_json
 from gazebench.results.privacy import spelt, without_private
 from gazebench.results.sweeps import Sweep
@@ -45,11 +46,10 @@ class RunContent:
         return f"{' '.join(parts)} | {self.name}" if parts else self.name
 
 
-def summary_content(sweep: Sweep, folder: Path) -> RunContent | None:
-    """None until the sweep has a report."""
-    files = {name: (folder / name).read_bytes() for name in owned_files(folder, "report")}
-    if not files:
-        return None
+def summary_content(sweep: Sweep, folder: Path) -> RunContent:
+    files = {
+        name: (folder / name).read_bytes() for name in owned_files(folder, REPORT_OWNER) if name != STAMP
+    }
     tags = {"kind": "summary", "summary_of": sweep.id, "command": sweep.command[:MAX_TAG]}
     if best := sweep.best(folder):
         tags |= {f"best.{axis.lstrip('+')}": value for axis, value in best.params.items()}
@@ -67,7 +67,7 @@ def job_content(result: Result, folder: Path, personal: bool) -> RunContent:
     if has_model := MODEL_FILE in result.files and (personal or bool(curves.get("source"))):
         files |= {f"{MODEL_FOLDER}/{name}": result.files[name] for name in (MODEL_FILE, TOKENIZER_FILE)}
     if personal:
-        files |= {name: (folder / name).read_bytes() for name in owned_files(folder, "figures")}
+        files |= {name: (folder / name).read_bytes() for name in owned_files(folder, FIGURES_OWNER)}
 
     def artifacts() -> dict[str, bytes]:
         from gazebench.report.single_run import shared_figures

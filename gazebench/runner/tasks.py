@@ -12,7 +12,8 @@ from hydra.core.utils import run_job
 
 from gazebench.atomic import writing
 from gazebench.errors import ConfigError, StoreError
-from gazebench.report import draw_run, write_report
+from gazebench.report import REPORT_OWNER, draw_run, write_report
+from gazebench.report.privacy import without_paths
 from gazebench.report.terminal import print_beside, print_report, print_result, say
 from gazebench.results.folder import CONFIG, MANIFEST, read_result, require_room
 from gazebench.results.sweeps import PLAN, Sweep, read_sweep
@@ -26,6 +27,7 @@ from gazebench.runner.spec import RunSettings
 from gazebench.runner.sweep import SweepRun, dry_run, keyed
 from gazebench.runner.tracking_store import is_server
 from gazebench.store.keys import digest
+from gazebench.store.owned import owned_files
 
 HOLD_SAMPLES = ("tests", "site-packages")
 
@@ -132,7 +134,9 @@ def _sync(settings: RunSettings, root: Path) -> int:
         mirror = Mirror(settings, folder)
         try:
             if folder in sweeps:
-                mirror.sweep(read_sweep(folder))
+                if not owned_files(folder, REPORT_OWNER):  # one of format 1 may quote paths
+                    write_report(folder)
+                mirror.sweep(without_paths(read_sweep(folder)))
             else:
                 mirror.run()
         except StoreError as error:

@@ -10,7 +10,8 @@ import pytest
 import yaml
 
 from gazebench.results.sweeps import read_sweep
-from tests.helpers import QUICK, REPOSITORY, metrics
+from tests.data import writers
+from tests.helpers import QUICK, REPOSITORY, metrics, simulated
 
 
 def config(folder):
@@ -51,8 +52,12 @@ def test_with_nothing_downloaded_the_activities_study_is_simulated_and_says_so(g
 
 
 @pytest.mark.slow
-def test_the_commands_run(gazebench, data_files):
-    shutil.copytree(data_files, ".", dirs_exist_ok=True)
+def test_the_commands_run(gazebench):
+    for number, recording in enumerate(simulated("sim_reading", 5, rate_hz=30).recordings):
+        writers.write_gear(f"data/gear/GEAR2/GazeData/RawGazeData/{number:02}_Reading.csv", recording)
+    for number, recording in enumerate(simulated("sim_everyday", 3).recordings):
+        writers.write_eyenavgs(f"data/eyenavgs/room/user{number}_room.csv", recording)
+    writers.write_errands("data/errands", simulated("sim_everyday", 2, seed=1).recordings)
     shutil.copytree(REPOSITORY / "docs/plugin", "docs/plugin", dirs_exist_ok=True)
 
     def run(line):
@@ -60,9 +65,7 @@ def test_the_commands_run(gazebench, data_files):
         assert status == 0, output
         return output
 
-    run(
-        "experiment=regret dataset=gear target=eyenavgs split.fold=all seed=0 model=ngram hydra/launcher=basic"
-    )
+    run("experiment=regret dataset=gear target=eyenavgs split.fold=all seed=0 model=ngram")
     assert len(read_sweep(next(Path("multirun_sweeps").iterdir())).jobs) == 20
 
     run('"dataset=[gear,errands]" target=eyenavgs hydra.run.dir=both')
@@ -81,9 +84,7 @@ def test_the_commands_run(gazebench, data_files):
     )
     assert any(Path("saved").rglob("*.ckpt"))
 
-    run(
-        '-m hydra/sweeper=optuna hydra.sweeper.n_trials=2 "trainer.learning_rate=interval(0.001,0.01)" target=none'
-    )
+    run('-m hydra/sweeper=optuna hydra.sweeper.n_trials=2 "trainer.learning_rate=interval(0.001,0.01)"')
     (search,) = Path("multirun_sweeps").glob("search-*")
     assert read_sweep(search).best(search)
 

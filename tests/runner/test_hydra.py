@@ -1,6 +1,5 @@
 """Hydra's own sweepers and callbacks."""
 
-import json
 from pathlib import Path
 
 import pytest
@@ -25,6 +24,16 @@ class Diary(Callback):
     def on_multirun_end(self, config, **_): self.write("multirun_end")
     def on_job_start(self, config, **_): self.write("job_start", config.min_events)
     def on_job_end(self, config, job_return, **_): self.write("job_end", job_return.status.name)
+"""
+EVALUATION = """
+from gazebench.evaluation import Evaluation, Metric
+
+class Toy(Evaluation):
+    metrics = [Metric("toy/discount", "Discount", "As set.", better="higher", kind="answer", role="source")]
+
+    def run(self, context):
+        assert context.learner.discount > 0.3
+        yield context.source.score(self.metrics[0], context.learner.discount)
 """
 
 
@@ -69,11 +78,13 @@ def test_a_search_ranks_by_validation_loss_lands_in_mlflow_and_resumes(gazebench
     assert output.count("done:") == 1 and read_sweep(folder).jobs[:3] == sweep.jobs
 
 
-def test_a_search_maximises_a_metric_that_is_better_higher_and_outlives_bad_trials(gazebench):
-    arguments = ["objective=motif/jaccard_2", "hydra.sweeper.n_trials=4", "hydra/sweeper/sampler=grid"]
-    status, output = gazebench(*SEARCH, *QUICK, *arguments, "model.order=1,2", "trainer.max_steps=1,2")
-    assert status == 0, output
-    assert json.loads(Path("out/sweep.json").read_bytes())["objective"]["better"] == "higher"
+def test_a_search_follows_a_metrics_direction_and_outlives_a_failed_trial(gazebench):
+    Path("toy.py").write_text(EVALUATION)
+    toy = ["--config-dir", ".", "+eval.measures.toy=toy.Toy", "hydra/sweeper/sampler=grid"]
+    status, output = gazebench(*SEARCH, *QUICK, *toy, "model.discount=0.2,0.5,0.8")
+    assert status == 1 and "2 of 3 jobs finished" in output, output
+    assert read_sweep(Path("out")).best(Path("out")).params == {"model.discount": "0.8"}
+    assert yaml.safe_load(Path("out/optimization_results.yaml").read_bytes())["best_value"] == 0.8
 
 
 @pytest.mark.parametrize(
