@@ -11,8 +11,8 @@ from gazebench.errors import StoreError
 from gazebench.evaluation.metric import Metric
 from gazebench.evaluation.scores import Scores
 from gazebench.evaluation.undefined import Undefined
-from gazebench.models.learner import Model
 from gazebench.models.files import MODEL_FILE, TOKENIZER_FILE
+from gazebench.models.learner import Model
 from gazebench.models.saved import open_model
 from gazebench.results.score_files import DECLARED, SCORES, read_declared, read_scores
 from gazebench.store.bundle import parse_bundle

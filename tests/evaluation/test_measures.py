@@ -1,37 +1,48 @@
 """Small cases worked by hand, and checks against other libraries."""
 
+from functools import partial
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 import torch
 from numpy.testing import assert_allclose
 from pytest import approx
 from scipy.stats import logistic
+from sklearn.linear_model import Ridge
 from sklearn.metrics import balanced_accuracy_score, f1_score
+from sklearn.preprocessing import scale
+from sklearn.utils import compute_sample_weight
 
 from gazebench import make_tokenizer
 from gazebench.data.recording import make_recording
-from gazebench.evaluation import forecast, motifs
-from gazebench.evaluation.bootstrap import Losses, paired_interval
-from gazebench.evaluation.distortion import distortion
-from gazebench.evaluation.health import stream_health, vocabulary_health
+from gazebench.evaluation import Score, motifs, queries
+from gazebench.evaluation.classes import class_sums
+from gazebench.evaluation.distortion import decoding_error_deg
+from gazebench.evaluation.metric import Metric
 from gazebench.evaluation.mixture import mixture_nats
-from gazebench.evaluation.probes import fit_probe, probe_labels, probe_windows, score_probe
-from gazebench.evaluation.transfer import normalised_regret, regression, relative_change
-from gazebench.evaluation.undefined import Undefined
-from tests.helpers import events_at, sequences
+from gazebench.evaluation.probes import fit_probe, probe_labels, probe_windows
+from gazebench.evaluation.regret import excerpts
+from gazebench.evaluation.ridge import STRENGTHS, fit_ridge
+from gazebench.evaluation.scores import ratio
+from gazebench.evaluation.stream_health import token_shares, vocabulary_health
+from gazebench.evaluation.transfer import r_squared
+from tests.helpers import events_at, sequences, simulated
 
 
-def test_regret_degradation_and_regression():
-    assert normalised_regret(source_bits=5, reference_bits=4, baseline_bits=6) == 0.5
-    assert isinstance(normalised_regret(5, 4, 4), Undefined)
-    assert relative_change(12, 8) == 0.5
-    assert regression(np.array([[0, 0], [2, 4]]), np.array([[1, 0], [0, -1]])) == {"mse": 0.5, "r2": 0.8}
+def overlap(*arguments):
+    return {
+        metric.name.removeprefix("motif/"): value
+        for metric, value in motifs.motif_overlap(*arguments).items()
+    }
+
+
+def test_r_squared():
+    assert r_squared(np.array([[0, 0], [2, 4]]), mse=0.5) == 0.8
 
 
 def test_motifs_stay_inside_sequences():
-    found = motifs.motif_overlap(
-        sequences([0, 1, 2], [3, 0]), sequences([0, 1, 2, 3]), sequences([1, 2, 3, 4]), 5
-    )
+    found = overlap(sequences([0, 1, 2], [3, 0]), sequences([0, 1, 2, 3]), sequences([1, 2, 3, 4]), 5)
     assert found == approx(
         {"support_overlap": 1, "jaccard_2": 2 / 4, "jaccard_3": 1 / 2}
         | {"unseen_1": 1 / 4, "unseen_2": 2 / 3, "unseen_3": 1}
@@ -41,12 +52,24 @@ def test_motifs_stay_inside_sequences():
 def test_ties_among_motifs_go_to_the_lower_ids(monkeypatch):
     monkeypatch.setattr(motifs, "TOP_MOTIFS", 2)
     source, target = sequences([4, 4, 4], [3, 3], [0, 1]), sequences([4, 4], [0, 1])
-    assert motifs.motif_overlap(source, target, target, 5)["jaccard_2"] == 1
+    assert overlap(source, target, target, 5)["jaccard_2"] == 1
+
+
+def test_a_cut_training_split_has_the_asked_size_and_a_piece_of_everyone():
+    whole = sequences(np.arange(100), np.arange(100, 400), np.arange(400, 1001))
+    cut = excerpts(whole, 100, seed=0)
+    assert cut.lengths.tolist() == [10, 30, 60] and cut.recording.tolist() == [0, 1, 2]
+    assert np.sum(np.diff(cut.values) != 1) == 2
+    assert (
+        cut.values.tolist()
+        == excerpts(whole, 100, 0).values.tolist()
+        != excerpts(whole, 100, 1).values.tolist()
+    )
 
 
 def test_stream_health():
-    tokens = make_tokenizer().encode(events_at([0, 100, 200, 300, 400], [0, 0, 5, 50, 50]))
-    health = stream_health(make_tokenizer(), [tokens, tokens.long_sequences(6)])
+    tokens = make_tokenizer().encode(events_at([0, 100, 200, 300, 400], [0, 0, 5, 90, 90]))
+    health = token_shares(make_tokenizer(), [tokens, tokens.long_sequences(6)])
     assert (health["events"], health["tokens"], health["sequences"], health["dropped_sequences"]) == (
         10,
         5,
@@ -70,8 +93,8 @@ def test_stream_health():
 )
 def test_shares_are_of_events_whatever_they_emit(name, settings, zero_share):
     tokenizer = make_tokenizer(name, **settings)
-    health = stream_health(
-        tokenizer, [tokenizer.encode(events_at([0, 100, 200, 300, 400], [0, 0, 5, 50, 50]))]
+    health = token_shares(
+        tokenizer, [tokenizer.encode(events_at([0, 100, 200, 300, 400], [0, 0, 5, 90, 90]))]
     )
     assert (health["zero_share"], health["no_target_share"]) == approx((zero_share, 0.2))
 
@@ -79,7 +102,7 @@ def test_shares_are_of_events_whatever_they_emit(name, settings, zero_share):
 def test_distortion_is_the_distance_to_the_cell_centre():
     tokenizer = make_tokenizer("anchor_ang")
     tokens = tokenizer.encode(events_at([0, 50], [2, 3], [2, 2]))
-    assert distortion(tokenizer, [tokens]) == approx({"rms_deg": 0.5**0.5, "p95_deg": 0.95})
+    assert decoding_error_deg(tokenizer, [tokens]) == approx([0, 1])
 
 
 def test_probe_labels():
@@ -101,62 +124,72 @@ def test_probe_windows_are_the_same_sixteen_events_for_every_representation():
     assert one.labels["motion"].tolist() == two.labels["motion"].tolist()
 
 
-def test_probes_match_scikit_learn_and_are_at_chance_on_shuffled_labels():
+def class_scores(truth, guesses):
+    """Balanced accuracy and macro-F1, from the sums of three recordings."""
+    stream = SimpleNamespace(
+        all_recordings=range(3),
+        sum=lambda metric, _, total, count, label: Score(metric.name, total, count, label=label),
+    )
+    metrics = [Metric(name, "", "") for name in ("accuracy", "f1")]
+    rows = list(class_sums(stream, *metrics, np.arange(len(truth)) % 3, np.eye(4)[truth], guesses, "abcd"))
+    return [ratio(row for row in rows if row.metric == metric.name) for metric in metrics]
+
+
+def test_class_scores_match_scikit_learn_and_are_at_chance_on_shuffled_labels():
     rng = np.random.default_rng(0)
     labels = rng.choice(4, 8000, p=[0.4, 0.3, 0.2, 0.1])
     states = np.eye(8)[labels] + rng.normal(0, 0.5, (8000, 8))
-    probe = fit_probe(states[:4000], labels[:4000])
-    scores, guesses = score_probe(probe, states[4000:], labels[4000:]), probe.predict(states[4000:])
-    assert scores["f1"] == approx(f1_score(labels[4000:], guesses, average="macro"))
-    assert scores["balanced_accuracy"] == approx(balanced_accuracy_score(labels[4000:], guesses))
-    assert scores["f1"] > 0.7
+    guesses = fit_probe(states[:4000], labels[:4000]).predict(states[4000:])
+    expected = [
+        balanced_accuracy_score(labels[4000:], guesses),
+        f1_score(labels[4000:], guesses, average="macro"),
+    ]
+    assert class_scores(labels[4000:], np.eye(4)[guesses]) == approx(expected) and expected[1] > 0.7
     labels = rng.permutation(labels)
-    scores = score_probe(fit_probe(states[:4000], labels[:4000]), states[4000:], labels[4000:])
-    assert scores["balanced_accuracy"] == approx(scores["chance_balanced_accuracy"], abs=0.025)
-    assert scores["f1"] == approx(scores["chance_f1"], abs=0.04)
+    guesses = fit_probe(states[:4000], labels[:4000]).predict(states[4000:])
+    chance = class_scores(labels[4000:], np.full((4000, 4), 0.25))
+    assert class_scores(labels[4000:], np.eye(4)[guesses]) == approx(chance, abs=0.04) and chance[0] == 0.25
 
 
-def coverage(nested, trials=200):
-    """Twenty people of unequal weight and three seeds; the true difference is 0.3 bits."""
-    rng, covered = np.random.default_rng(0), 0
-    for _ in range(trials):
-        counts = np.tile(rng.integers(200, 2000, 20), (3, 1))
-        second = rng.normal(0.5, 0.3, 20) + rng.normal(0, 0.02, (3, 20))
-        first = (
-            second + 0.3 + rng.normal(0, 0.2, 20) + rng.normal(0, 0.02, (3, 1)) + rng.normal(0, 0.03, (3, 20))
+@pytest.mark.parametrize("features", [6, 150])
+def test_the_ridge_probe_is_scikit_learns_with_the_strength_that_left_out_people_choose(features):
+    rng = np.random.default_rng(0)
+    labels, people = rng.choice(3, 90, p=[0.6, 0.3, 0.1]), np.arange(90) % 5
+    vectors = (
+        rng.normal(size=(90, features))
+        + np.eye(features)[labels] * 2
+        + rng.normal(size=(5, features))[people]
+    )
+    x, y, weight = scale(vectors), np.eye(3)[labels], compute_sample_weight("balanced", labels)
+
+    def fitted(strength, rows):
+        return Ridge(strength).fit(x[rows], y[rows], weight[rows])
+
+    def left_out_error(strength):
+        return sum(
+            weight[own] @ ((fitted(strength, ~own).predict(x[own]) - y[own]) ** 2).sum(axis=1)
+            for own in people == np.arange(5)[:, None]
         )
-        interval = paired_interval(
-            Losses(first * counts, counts), Losses(second * counts, counts), nested=nested
-        )
-        covered += interval.low <= 0.3 <= interval.high
-    return covered / trials
 
-
-def test_intervals_cover_a_known_difference_and_the_nested_ones_do_not():
-    assert 0.90 <= coverage(nested=False) < 0.995
-    assert coverage(nested=True, trials=100) < 0.88
-
-
-def test_the_paired_estimate_weighs_tokens():
-    first = Losses(np.array([[10.0, 60.0]]), np.array([[10, 30]]))
-    assert paired_interval(first, Losses(np.array([[5.0, 5.0]]), np.array([[10, 10]]))).estimate == 1.25
+    probe = fit_ridge(vectors, labels, people, 3)
+    assert STRENGTHS[0] < probe.strength == min(STRENGTHS, key=left_out_error) < STRENGTHS[-1]
+    assert_allclose(probe.scores(vectors), fitted(probe.strength, people >= 0).predict(x), atol=1e-6)
 
 
 def test_queries_start_after_each_tick_and_stay_in_their_segment():
     time_ms = np.r_[np.arange(0, 700, 70), np.arange(1030, 1300, 70)]
-    queries = forecast.make_queries([make_recording(time_ms, time_ms / 100, -time_ms / 200)], 200)
-    assert queries.time_ms.tolist() == [0, 210, 420, 1030]
-    assert queries.cells.tolist() == [[20, -10]] * 4
+    found = queries.make_queries([make_recording(time_ms, time_ms / 100, -time_ms / 200)], 200, 200)
+    assert found.time_ms.tolist() == [0, 210, 420, 1030]
+    assert found.cells.tolist() == [[20, -10]] * 4
 
 
-@pytest.mark.parametrize("lags_ms", forecast.RAW_LAGS_MS)
-def test_raw_inputs_never_see_past_the_query(lags_ms):
-    path = np.random.default_rng(0).normal(size=(2, 400))
-    whole = make_recording(np.arange(400) * 13.0, *path)
-    queries = forecast.make_queries([whole], 200)
-    one = forecast.Queries(*(column[15:16] for column in queries))
-    cut = forecast.raw_inputs([whole.until(one.time_ms[0])], one, lags_ms)
-    assert_allclose(cut[0], forecast.raw_inputs([whole], queries, lags_ms)[15])
+@pytest.mark.parametrize("name", [None, "ang_delta", "ang_state_and_motion", "recommended"])
+def test_a_heads_inputs_never_see_past_the_query(name):
+    inputs = partial(queries.token_inputs, make_tokenizer(name)) if name else queries.raw_inputs
+    whole = simulated().recordings[0]
+    times_ms = queries.make_queries([whole], 200, 200).time_ms[::20]
+    cut = [inputs(whole.until(time_ms), np.array([time_ms]))[0] for time_ms in times_ms]
+    assert_allclose(cut, inputs(whole, times_ms), atol=1e-5)
 
 
 def test_the_mixture_is_a_distribution_over_cells():

@@ -4,9 +4,10 @@ import numpy as np
 import pytest
 
 from gazebench import make_tokenizer
+from gazebench.evaluation.selection import EvalSettings
 from gazebench.events import Tick
 from gazebench.models.settings import TrainerSettings, TransformerSettings
-from gazebench.pipeline.job import EvalSettings, Job
+from gazebench.pipeline.job import Job
 from gazebench.pipeline.run import run_job
 from gazebench.store.cache import Cache
 from gazebench.tokenizers import Channel, Measured, Tokenizer
@@ -37,14 +38,14 @@ def forecast(tmp_path_factory):
     cache = Cache(tmp_path_factory.mktemp("cache"))
     model, trainer = TransformerSettings(layers=1, width=32), TrainerSettings(max_steps=30)
     return lambda corpus, tokenizer: run_job(
-        Job(corpus, tokenizer, model=model, trainer=trainer, eval=EvalSettings(forecast=True)), cache
+        Job(corpus, tokenizer, model=model, trainer=trainer, eval=EvalSettings.named("forecast")), cache
     )
 
 
 @pytest.mark.parametrize("name", TOKENIZERS)
 def test_no_tokenizer_gains_on_independent_steps(name, forecast):
     metrics = forecast(WALKS, make_tokenizer(name)).metrics
-    for measure in ("gain", "age_gain", "raw_gain"):
+    for measure in ("gain", "age_gain", "raw_gain", "tick_gain", "direct_gain", "untrained_gain"):
         assert abs(metrics[f"forecast/ind_{measure}"]) < 0.06
 
 
