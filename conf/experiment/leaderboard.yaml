@@ -4,6 +4,8 @@ defaults:
   - override /dataset: aea
   - override /eval: forecast
   - override /hydra/launcher: joblib
+eval:
+  keep_forecaster: false
 hydra:
   mode: MULTIRUN
   sweeper:

@@ -8,6 +8,7 @@ from gazebench.evaluation.context import Context
 from gazebench.evaluation.metric import DOMAINS, Metric
 from gazebench.evaluation.scores import Score
 from gazebench.evaluation.training import Training
+from gazebench.models.learner import Model
 from gazebench.settings import Settings
 
 
@@ -45,6 +46,10 @@ class Evaluation(Settings):
 
     def run(self, context: Context) -> Outcomes:
         raise NotImplementedError
+
+    def model_to_keep(self, context: Context) -> Model:
+        """The source model as the run saves it, once all is measured. An evaluation may add to it."""
+        return context.models["source"]
 
     @classmethod
     @cache

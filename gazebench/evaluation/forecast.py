@@ -1,6 +1,7 @@
 """Forecast gain: how many bits a representation knows about where the eye goes next."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
 from typing import Any
 
@@ -9,6 +10,7 @@ from pydantic import Field
 
 from gazebench.data.recording import Recording
 from gazebench.data.splits import TRAIN, VALIDATION
+from gazebench.errors import DataError
 from gazebench.evaluation.base import Evaluation, Flag, Outcomes
 from gazebench.evaluation.context import Context
 from gazebench.evaluation.intervals import MIN_PEOPLE, interval
@@ -19,7 +21,7 @@ from gazebench.evaluation.scores import Score
 from gazebench.evaluation.stream import NO_TARGET_TRAINING, Stream
 from gazebench.evaluation.undefined import NO_STATES, NO_TOKENS, Undefined
 from gazebench.events import Tick
-from gazebench.models.learner import Embedder
+from gazebench.models.learner import Embedder, Model
 from gazebench.store.bundle import Bundle
 from gazebench.tokenizers import Channel, Tokenizer
 from gazebench.tokenizers.features import PreviousEvent
@@ -96,6 +98,7 @@ class Forecast(Evaluation):
         "training people of the dataset that it scores."
     )
     horizon_ms: float = Field(200, gt=0)
+    keep_forecaster: bool = True  # save the model with a head for `model.forecast` and `model.generate`
 
     def run(self, context: Context) -> Outcomes:
         for stream in context.streams:
@@ -114,6 +117,18 @@ class Forecast(Evaluation):
                 yield from stream.undefined(self.metrics, why)
             else:
                 yield from _gains(context, stream, model, heads)
+
+    def model_to_keep(self, context: Context) -> Model:
+        """The measure's heads see states alone, at one horizon. The one that is kept is made for use."""
+        model, training = context.models["source"], context.training
+        if not (self.keep_forecaster and training and isinstance(model, Embedder)) or model.forecasts:
+            return model
+        if any(corpus.upsampled for corpus in context.source.corpora):
+            return model
+        train, validation = (context.source.recordings(side) for side in (TRAIN, VALIDATION))
+        with suppress(DataError):  # too little gaze, which the measure has reported
+            return model.with_forecaster(train, validation, context.seed, training.trainer.max_steps)
+        return model
 
 
 class Heads:

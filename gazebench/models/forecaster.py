@@ -10,8 +10,9 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from gazebench.data.recording import SLACK_MS, Recording
+from gazebench.data.recording import SLACK_MS, Recording, Trace
 from gazebench.errors import DataError
+from gazebench.events.live import Samples
 from gazebench.models.batches import Batch, Batches
 from gazebench.models.devices import load_weights, seeded
 from gazebench.models.forecast import MAX_HORIZON_MS, Forecast
@@ -28,22 +29,8 @@ HORIZONS_PER_QUERY, BATCH, MAX_STEPS = 8, 256, 1000
 ROWS_AT_ONCE = 8192
 PREFIX = "forecaster."  # of its arrays in a model's bundle
 
+Gaze = Trace | Samples  # valid samples: a forecast reads those of the last `LAGS_MS[-1]`, and the one before
 StatesAt = Callable[[Recording, np.ndarray], tuple[np.ndarray, np.ndarray]]
-
-
-class Samples(NamedTuple):
-    """Valid samples. A forecast reads the last `LAGS_MS[-1]` of them, and the one before."""
-
-    time_ms: np.ndarray
-    yaw_deg: np.ndarray
-    pitch_deg: np.ndarray
-
-    @classmethod
-    def of(cls, recording: Recording) -> "Samples":
-        return cls(*(column[recording.valid] for column in (recording.time_ms, *_angles(recording))))
-
-    def at(self, times_ms: np.ndarray) -> np.ndarray:
-        return np.stack([np.interp(times_ms, self.time_ms, angle) for angle in _angles(self)], axis=-1)
 
 
 class Head(nn.Module):
@@ -90,7 +77,7 @@ class Forecaster:
 
     def predict(
         self,
-        samples: Samples,
+        samples: Gaze,
         times_ms: np.ndarray,
         states: np.ndarray,
         age_ms: np.ndarray,
@@ -106,7 +93,7 @@ class Forecaster:
         means, scales = np.full((2, *weights.shape, 2), np.nan)
         for first in range(0, len(known), ROWS_AT_ONCE):
             rows = known[first : first + ROWS_AT_ONCE]
-            position = samples.at(latest_ms[rows])
+            position = _gaze_at(samples, latest_ms[rows])
             inputs = _inputs(
                 _context(samples, latest_ms[rows], states[rows], age_ms[rows]),
                 times_ms[rows] + horizon_ms - latest_ms[rows],
@@ -163,7 +150,7 @@ def _queries(
     longest_ms = max(step_ms, MAX_HORIZON_MS + STALE_MS)
     parts = []
     for recording in recordings:
-        samples = Samples.of(recording)
+        samples = recording.trace()
         time_ms = samples.time_ms
         now_ms = time_ms[(rng.random(len(time_ms)) < share) & (time_ms + longest_ms <= time_ms[-1:])]
         if not len(now_ms):
@@ -172,10 +159,10 @@ def _queries(
         wanted_ms[:, :2] = step_ms  # generation rests on these
         # Targets are real samples: interpolation would make gaze look smoother than it is.
         later = np.searchsorted(time_ms, now_ms[:, None] + wanted_ms - recording.interval_ms / 2 + SLACK_MS)
-        later_ms, position = time_ms[np.minimum(later, len(time_ms) - 1)], samples.at(now_ms)
+        later_ms, position = time_ms[np.minimum(later, len(time_ms) - 1)], _gaze_at(samples, now_ms)
         context = _context(samples, now_ms, *states_at(recording, now_ms))
         parts.append(
-            (context, position, later_ms - now_ms[:, None], samples.at(later_ms) - position[:, None])
+            (context, position, later_ms - now_ms[:, None], _gaze_at(samples, later_ms) - position[:, None])
         )
     if sum(len(part[0]) for part in parts) < MIN_QUERIES:
         raise DataError(
@@ -201,9 +188,9 @@ def _batch(
     return inputs, torch.tensor(queries.moved_deg[target], dtype=torch.float32)
 
 
-def _context(samples: Samples, latest_ms: np.ndarray, states: np.ndarray, age_ms: np.ndarray) -> np.ndarray:
+def _context(samples: Gaze, latest_ms: np.ndarray, states: np.ndarray, age_ms: np.ndarray) -> np.ndarray:
     """The state and its age, and the path up to the latest sample, compressed to numbers near 1."""
-    path = samples.at(latest_ms[:, None] - LAGS_MS)
+    path = _gaze_at(samples, latest_ms[:, None] - LAGS_MS)
     steps, offsets = -np.diff(path, axis=1), path[:, :1] - path[:, 1:]
     columns = [
         states / 4,
@@ -229,8 +216,9 @@ def _inputs(
     return torch.tensor(np.column_stack(columns), dtype=torch.float32)
 
 
-def _angles(gaze: Recording | Samples) -> tuple[np.ndarray, np.ndarray]:
-    return gaze.yaw_deg, gaze.pitch_deg
+def _gaze_at(samples: Gaze, times_ms: np.ndarray) -> np.ndarray:
+    angles = samples.yaw_deg, samples.pitch_deg
+    return np.stack([np.interp(times_ms, samples.time_ms, angle) for angle in angles], axis=-1)
 
 
 def _wrapped(angles_deg: np.ndarray) -> np.ndarray:

@@ -244,11 +244,9 @@ class Embedder(Model):
 
     def forecast_at(self, recording: Recording, times_ms: np.ndarray, horizon_ms: float) -> Forecast:
         """Times are on the recording's clock. A model with its own head overrides this and `forecasts`."""
-        from gazebench.models.forecaster import Samples
-
         forecaster = self.forecaster
         return forecaster.predict(
-            Samples.of(recording), times_ms, *self.states_at(recording, times_ms), horizon_ms
+            recording.trace(), times_ms, *self.states_at(recording, times_ms), horizon_ms
         )
 
     @property

@@ -1,19 +1,18 @@
 """A model on samples as they come. It keeps a fixed amount of the past, and agrees with the offline path."""
 
-from typing import Any
-
 import numpy as np
 from numpy.typing import ArrayLike
 
 from gazebench.errors import ConfigError
 from gazebench.models.forecast import Forecast
+from gazebench.tokenizers.live import LiveTokenizer
 
 
 class Live:
     """Gives tokens. The subclass of a model that has states also embeds and forecasts."""
 
-    def __init__(self, tokens: Any) -> None:
-        self.tokens = tokens  # the tokenizer's own `live()`
+    def __init__(self, tokens: LiveTokenizer) -> None:
+        self.tokens = tokens
 
     def push(self, time_ms: ArrayLike, yaw_deg: ArrayLike, pitch_deg: ArrayLike) -> np.ndarray:
         """Take one sample or several, and return the ids that became known. NaN is a lost sample."""

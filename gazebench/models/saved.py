@@ -1,7 +1,6 @@
 """A model as one file that names its learner. Opening it runs no code."""
 
 from gazebench.errors import StoreError
-from gazebench.models.files import to_bytes as to_bytes
 from gazebench.models.learner import Learner, Model
 from gazebench.models.trainer_settings import TrainerSettings
 from gazebench.settings import build, import_path

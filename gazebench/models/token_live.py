@@ -4,8 +4,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from gazebench.data.recording import Recording, make_recording
+from gazebench.events.live import Samples
 from gazebench.models.forecast import Forecast, check_horizon
-from gazebench.models.forecaster import LAGS_MS, Samples
+from gazebench.models.forecaster import LAGS_MS
 from gazebench.models.learner import TokenEmbedder
 from gazebench.models.live import Live
 from gazebench.tokenizers import Sequences

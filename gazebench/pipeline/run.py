@@ -72,6 +72,9 @@ def _measure(job: Job, key: str, cache: Cache, progress: bool) -> Result:
     scores = Scores(job.eval.declared(), [outcome for outcome in outcomes if isinstance(outcome, Score)])
     flags = [outcome for outcome in outcomes if isinstance(outcome, Flag)]
     flags += [*_split_flags(job, context), *_training_flags(context, trainings)]
+    for evaluation in job.eval.evaluations:
+        if evaluation.uses_model:
+            context.models["source"] = evaluation.model_to_keep(context)
     own_files = files.stream_files(context.streams) | files.model_files(context.models) | score_files(scores)
     measured = [metric for metric in job.eval.answers(bool(job.target)) if scores.sums(metric.name)]
     return Result.of(
