@@ -41,7 +41,7 @@ def mean_interval(first: Sequence[Seeds], second: Sequence[Seeds] | None = None)
         whole = _difference(whole_totals, whole_counts)
         without = _difference(whole_totals - totals, whole_counts - counts)
         variances.append(np.sum((without - whole).mean(axis=0) ** 2) / len(first) ** 2)
-        degrees.append(_degrees_of_freedom(counts[0].sum(axis=0)))
+        degrees.append(_degrees_of_freedom(counts.sum(axis=(0, 1))))
         by_seed.append(whole[:, 0])
         people += counts.shape[2]
     means = np.mean(by_seed, axis=0)

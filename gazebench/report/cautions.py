@@ -38,16 +38,15 @@ def merged(messages: Iterable[str]) -> tuple[str, ...]:
 
 def flags(rows: Iterable[Row], prefix: str = "", no_verdict: bool = False) -> tuple[str, ...]:
     """The messages of the flags that start with `prefix`, or of those that forbid a verdict."""
-    pairs: dict[str, list[str]] = {}
+    found = []
     for row in rows:
         for condition in row.condition.directions or [row.condition]:
-            for result in (job.result for job in condition.jobs if job.result):
-                names = result.no_verdict if no_verdict else result.flags
-                texts = (
-                    result.flags[name] for name in names if name.startswith(prefix) and row.concerns(name)
-                )
-                pairs.setdefault(condition.pair, []).extend(texts)
-    return unique(text for texts in pairs.values() for text in merged(texts))
+            for name, texts in condition.flags.items():
+                is_wanted = name in condition.no_verdict or not no_verdict
+                if is_wanted and name.startswith(prefix) and row.concerns(name):
+                    some = "" if len(texts) == len(condition.finished) else "In some seeds or folds: "
+                    found += [some + text for text in merged(texts)]
+    return unique(found)
 
 
 def untested(row: Row, metric: Metric) -> tuple[str, ...]:

@@ -60,15 +60,16 @@ def flags_table(study: Study) -> Table:
     header = ["Flag", "Meaning", "Settings", "Transfers", "Jobs"]
     table = Table("flags", "Flags", "Conditions under which the numbers mislead.", header, 4, 1)
     raised = [
-        (name, text, (condition, job))
+        (re.sub("^(source|target)_(?!undertrained)", "", name), text, (condition, job))  # the text names it
         for condition in study.conditions
         for job in condition.jobs
         for name, text in (job.result.flags if job.result else {}).items()
     ]
-    for (name, *_), alike in sorted(
-        grouped(raised, lambda flag: (flag[0], flag[2][0].pair, *wording(flag[1]))).items()
-    ):
-        table.add([name, *merged(text for _, text, _ in alike), *_where([place for *_, place in alike])])
+    rows: dict[tuple[str, ...], list[tuple[Condition, SweepJob]]] = {}
+    for (name, *_), alike in grouped(raised, lambda flag: (flag[0], flag[2][0].pair, wording(flag[1]))).items():
+        rows.setdefault((name, *merged(text for _, text, _ in alike)), []).extend(flag[2] for flag in alike)
+    for flag in sorted(rows):
+        table.add([*flag, *_where(rows[flag])])
     return table
 
 

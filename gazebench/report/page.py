@@ -14,7 +14,7 @@ from gazebench.report.answer import MAX_VERDICTS, answer
 from gazebench.report.drawing import Plot, save, styled
 from gazebench.report.paper import paper_tables
 from gazebench.report.ranking import Ranking, leading, rankings
-from gazebench.report.study import Study, grouped
+from gazebench.report.study import Study, grouped, is_of_stream
 from gazebench.report.table import Table, file_name
 from gazebench.report.temporal import stride_by_context
 from gazebench.results.folder import FIGURES
@@ -35,12 +35,12 @@ def _sections(study: Study, contested: list[Ranking]) -> Iterator[tuple[str, Ite
         yield "Paired differences", [*tables.paired_tables(pairs), *figures.paired(study, pairs)]
     yield "Stride and context", stride_by_context(study)
     yield "The paper", paper_tables(study)
-    declared = grouped(reversed(study.declared.values()), lambda metric: metric.table)
+    declared = grouped(study.declared.values(), lambda metric: metric.table)
     leads = {metric.table for metric in study.answers[1:]} | {metric.table for metric in answered}
     order = [contender.name for ranking in contested[:1] for contender in ranking.ranked]
     of_pairs: list[Metric] = []
-    for title in sorted(declared, key=lambda title: title not in leads):
-        section, metrics = title.partition(":")[0], declared[title][::-1]
+    for title in sorted(declared, key=lambda title: (title not in leads, is_of_stream(declared[title][0]))):
+        section, metrics = title.partition(":")[0], declared[title]
         yield section, tables.metric_tables(study, metrics)
         if not all(metric.family for metric in metrics):
             of_pairs += metrics

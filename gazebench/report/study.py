@@ -94,6 +94,11 @@ class Condition:
         self.first = (self.finished or self.jobs)[0]
         self.about = self.first.about
         self.params = dict(without(self.first.params, REPEAT_AXES))
+        results = [job.result for job in self.jobs if job.result]
+        self.no_verdict = {name for result in results for name in result.no_verdict}
+        self.flags: dict[str, list[str]] = {}  # the message of each job that raised one
+        for name, text in (flag for result in results for flag in result.flags.items()):
+            self.flags.setdefault(name, []).append(text)
 
     @cached_property
     def seeds(self) -> list[tuple[Scores | None, bool]]:

@@ -72,7 +72,12 @@ class Table:
         if shaded:
             self.shaded.add(len(self.rows))
         row = [Noted(entry) if isinstance(entry, str) else entry for entry in entries]
-        self.rows.append([(text, ",".join(map(self._mark, notes))) for text, notes in row])
+        self.rows.append([(text, ",".join(sorted({self._mark(note) for note in notes}))) for text, notes in row])
+
+    def drop_empty_columns(self) -> None:
+        used = [index for index in range(len(self.header)) if any(row[index][0] for row in self.rows)]
+        self.header = [self.header[index] for index in used]
+        self.rows = [[row[index] for index in used] for row in self.rows]
 
     def holds(self, text: str) -> bool:
         """Whether a number's entry holds it."""

@@ -11,7 +11,7 @@ from gazebench.report.ranking import ALL_SOURCES, MAX_INTERVALS, Ranking
 from gazebench.report.study import Row, Study, alphabets_differ, grouped, is_of_stream, unique
 from gazebench.report.table import MINUS, Noted, Table, file_name, heading, shown
 
-MAX_COLUMNS, MAX_RANKINGS, MAX_COMPARISONS = 8, 12, 500
+MAX_COLUMNS, MAX_RANKINGS, MAX_COMPARISONS = 9, 12, 500
 ALPHABETS = "Values per token do not rank settings whose tokens differ."
 UNCORRECTED = "Intervals are not corrected for the number of comparisons."
 
@@ -35,6 +35,7 @@ def metric_tables(study: Study, declared: list[Metric]) -> Iterator[Table]:
             table = Table(file_name(title), title, "", header, metrics=columns, folded=part is not main)
             if table.folded:
                 table.name, table.title = f"{table.name}_details", f"{title.partition(':')[0]}, details"
+            table.title += "" if columns is pages[0] else ", continued"
             yield _filled(table, rows)
 
 
@@ -97,6 +98,7 @@ def ranking_table(ranking: Ranking) -> Table:
             *(shown(ranking.cost(contender, cost)._replace(std=None), cost.digits) for cost in costs),
         ]
         table.add(entries, contender.is_baseline)
+    table.drop_empty_columns()
     return table
 
 

@@ -43,9 +43,7 @@ def say(text: str, style: str | None = None) -> None:
 def print_report(report: Report) -> None:
     for title, header, rows in report.summary["tables"]:
         say(f"\n{title}", style="bold")
-        used = [index for index in range(len(header)) if any(row[index][0] for row in rows)]
-        texts = [[row[index][0] for index in used] for row in rows]
-        print_table([header[index] for index in used], texts, rest="the report", limit=MAX_RANKED)
+        print_table(header, [[text for text, _ in row] for row in rows], rest="the report", limit=MAX_RANKED)
     _print_answer(Answer(*report.summary["answer"]))
     print_beside(report.beside)
     say(f"Report: {report.page}")

@@ -139,7 +139,7 @@ def test_regret_does_not_rank_alphabets(report):
     )
     assert "does not say which is the better" in answer(page) and "ecommendation" not in answer(page)
     assert answer(page).endswith("python -m gazebench -m eval=forecast")
-    assert column(page, "leaderboard", "Rank") == ["", ""]
+    assert "Rank" not in table(page, "leaderboard")[0]
 
 
 @pytest.mark.parametrize(

@@ -117,6 +117,11 @@ def test_a_stream_is_listed_once_and_with_its_own_flags(report):
     ]
 
 
+def test_a_flag_of_only_some_jobs_says_so(report):
+    page = report({"seed": [0, 1]}, lambda p: {"flags": {"negative": "It is negative."}} if p["seed"] else {})
+    assert column(page, "regret", "Setting") == ["ang_delta {In some seeds or folds: It is negative.}"]
+
+
 def test_a_caveat_stands_on_its_row_on_the_page_and_in_the_latex(report, tmp_path):
     flags = {"source_undertrained": "Still improving."}
     outcomes = {"x": {"scores": losses(PEOPLE)}, "y": {"scores": losses(PEOPLE), "flags": flags}}
