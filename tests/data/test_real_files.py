@@ -123,6 +123,34 @@ def test_one_path_of_54_saccades_in_awkward_files(real_data, case, name, recordi
         assert np.nanmax(np.abs(found.yaw_deg)) < 20.5 and found.duration_s < 22
 
 
+UNITY = {"time_column": "Date", "time_format": "%m/%d/%Y %H:%M:%S.%f", "pitch_sign": -1}
+EYES = {"direction_columns": ["lx", "ly", "lz"], "other_eye_columns": ["rx", "ry", "rz"]}
+
+
+@pytest.mark.parametrize(
+    ("case", "settings", "recordings", "people"),
+    [
+        ("zeros", {}, 1, 0),
+        ("names", {}, 3, 0),
+        ("long_table", {}, 6, 3),
+        ("long_table_by_time", {"participant_column": "subject"}, 3, 3),
+        ("one_eye_flickers", EYES, 1, 0),
+        ("unity_dates", UNITY | {"yaw_column": "Euler_y", "pitch_column": "Euler_x"}, 1, 0),
+        ("vector_in_a_cell", {"time_column": "time", "time_unit": "s", "direction_columns": "GazeDir"}, 1, 0),
+    ],
+)
+def test_one_path_of_54_saccades_in_awkward_tables(real_data, case, settings, recordings, people):
+    found = load("table", real_data / "cases" / case, **settings).recordings
+    assert (len(found), len({recording.participant for recording in found} - {None})) == (recordings, people)
+    assert all(50 <= np.sum(IVT().detect(recording).kind == SACCADE) <= 58 for recording in found)
+    assert (found[0].yaw_deg[0], found[0].pitch_deg[0]) == pytest.approx((5, -3), abs=0.2)
+
+
+def test_people_sorted_by_time_are_refused_with_their_column(real_data):
+    with pytest.raises(DataError, match="participant_column=subject"):
+        load("table", real_data / "cases/long_table_by_time")
+
+
 def test_tobii_signs(real_data):
     root = real_data / "formats/tobii"
     second, third = load("tobii", root).recordings
