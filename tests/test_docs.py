@@ -43,6 +43,7 @@ def files(tmp_path_factory):
     writers.write_columns(
         root / "varjo_logs/a.csv", varjo | {f"gaze_forward_{axis}": ray[axis] for axis in ray}
     )
+    writers.write_unity(root / "unity_logs/a.csv", recordings[0])
     shutil.copytree(REPOSITORY / "docs/plugin", root / "docs/plugin")
     return root
 

@@ -179,7 +179,7 @@ class Dataset(ActivitySettings):
         large = any(is_file(files[id]) and file_size(files[id]) > LARGE_FILE_BYTES for id in included)
         names = {id: folder.relative(path, self._root(where)) for id, path in files.items()}
         results: dict[str, Recording | DataError | None] = {}
-        paths = {}
+        paths: dict[str, Path] = {}
         with ThreadPoolExecutor(1 if large else min(MAX_THREADS, os.cpu_count() or 1)) as pool:
             read = pool.map(self._read_file, included, [files[id] for id in included])
             for file_id, parts in zip(included, read, strict=True):

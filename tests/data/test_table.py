@@ -152,6 +152,8 @@ def test_pandas_frames_with_missing_values():
     found = recording_from_frame(frame, id="mine")
     assert_same_gaze(found, PATH)
     assert (found.id, found.participant, found.label[:2].tolist()) == ("mine", "p1", [1, -1])
+    frame = pandas.DataFrame({"time_ms": pandas.to_datetime(DATES, utc=True), "gaze": map(tuple, RAY.T)})
+    assert_same_gaze(recording_from_frame(frame, direction_columns="gaze"), PATH)
 
 
 @pytest.mark.parametrize(

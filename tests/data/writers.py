@@ -5,6 +5,7 @@
 
 import gzip
 import json
+from datetime import datetime, timedelta
 from pathlib import Path
 from zipfile import ZipFile
 
@@ -331,6 +332,13 @@ def write_eyenavgs(path, recording, time="timestep", frozen=False):
     for name, quaternions in ("Quaternion", head.as_quat()), ("GazeQ", gaze[:1] if frozen else gaze):
         columns |= {f"{name}{axis}": value for axis, value in zip("XYZW", quaternions.T, strict=True)}
     return write_columns(path, columns | {time: _ticks(recording, 1).repeat(2) + 3 * eye})
+
+
+def write_unity(path, recording):
+    start = datetime(2020, 1, 23, 3, 4, 5)
+    dates = [f"{start + timedelta(milliseconds=ms):%m/%d/%Y %H:%M:%S.%f}" for ms in recording.time_ms]
+    angles = {"Euler_x": -recording.pitch_deg % 360, "Euler_y": recording.yaw_deg % 360}
+    return write_columns(path, {"Date": dates, "Kind": "gaze"} | angles)
 
 
 def write_desktop(folder, recordings):

@@ -69,13 +69,19 @@ class Frame:
 
 def _series(name: str, values: Any) -> pl.Series:
     if not isinstance(values, pl.Series):
-        if (array := np.asarray(values)).ndim != 1:
+        if (array := np.asarray(getattr(values, "values", values))).ndim != 1:
             raise DataError(f"{name} must have one value for each sample, not the shape {array.shape}")
+        if array.dtype.kind in "mM":
+            array = array.astype(f"{array.dtype.kind}8[ns]")
         # Mixed objects, such as pandas' missing values, go through text as they would in a file.
-        values = pl.Series(array if array.dtype.kind in "biufmM" else [str(value) for value in array])
+        values = pl.Series(array if array.dtype.kind in "biufmM" else list(map(_as_text, array)))
     if values.dtype in (pl.List, pl.Array):
         values = values.cast(pl.List(pl.String)).list.join(",")
     return values.alias(name)
+
+
+def _as_text(value: object) -> str:
+    return ",".join(map(str, value)) if isinstance(value, list | tuple | np.ndarray) else str(value)
 
 
 class Words:

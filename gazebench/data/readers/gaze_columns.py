@@ -65,8 +65,8 @@ class GazeColumns(Settings):
 
     def components(self, setting: str) -> list[str]:
         """The columns of one of VECTORS, once a cell that holds it whole has been taken apart."""
-        names = getattr(self, setting) or ()
-        return [f"{names[0]} ({axis})" for axis in VECTORS[setting]] if len(names) == 1 else list(names)
+        names = list(getattr(self, setting) or ())
+        return [f"{names[0]} ({axis})" for axis in VECTORS[setting]] if len(names) == 1 else names
 
     def angles(self, rows: pl.DataFrame, valid: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         if self.direction_columns:

@@ -181,7 +181,7 @@ class TableReader(Reader, GazeColumns):
                 raise Unusable(f"empty: no row has the {column} that row_filter asks for")
         numbers = [name for setting in VECTORS for name in self.components(setting)] or self.gaze_columns()
         for setting in VECTORS:
-            if len(names := getattr(self, setting) or ()) == 1:
+            if len(names := getattr(self, setting) or []) == 1:
                 cells = take_apart(cells, names[0], self.components(setting))
         if self._time and self.time_format and not cells[self._time].dtype.is_temporal():
             cells = cells.with_columns(parse_dates(cells, self._time, self.time_format))
