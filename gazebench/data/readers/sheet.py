@@ -59,7 +59,7 @@ class Sheet:
         self.preamble = lines[: self._skipped][:-1]
         self._start = sum(map(len, head.splitlines(keepends=True)[: self._skipped]))
         # Empty cells past the header's are a habit if most rows have them, and shifted values if one has.
-        widths = [len(_split(line, self.separator)) for line in lines[self._skipped :][:9]]
+        widths = [len(_split(line, self.separator)) for line in lines[self._skipped :][:7]]
         self._width = mode([width for width in widths if width >= len(self.columns)] or [len(self.columns)])
 
     @classmethod
@@ -120,7 +120,7 @@ class Sheet:
                 infer_schema=False,
                 null_values="NA",
                 truncate_ragged_lines=True,
-                encoding="utf8-lossy",
+                encoding="utf8" if block.isascii() else "utf8-lossy",  # the first is faster
             )
         except pl.exceptions.PolarsError:  # its message would quote the file
             odd = next((at for at, line in enumerate(block.split(b"\n")) if line.count(b'"') % 2), 0)
@@ -128,7 +128,7 @@ class Sheet:
         whole = cells[str(self._width)].eq_missing(END)
         for position in spare:
             whole &= cells[str(position)].str.strip_chars().fill_null("") == ""
-        line = pl.Series(np.arange(first, first + len(cells)))
+        line = pl.Series(np.arange(first, first + len(cells), dtype=np.uint32))
         named = pl.DataFrame({LINE: line} | {name: cells[str(at)] for name, at in positions.items()})
         if whole.all():
             return named, len(cells)

@@ -7,7 +7,7 @@ from gazebench.data.readers.cells import Frame, plain
 from gazebench.data.readers.sheet import Sheet
 from gazebench.errors import DataError
 
-CHECKED_ROWS, MIN_ROWS_EACH = 2000, 10
+CHECKED_ROWS, MIN_ROWS_EACH = 1000, 10
 MIN_ZIGZAG_DEG = 0.5
 
 
