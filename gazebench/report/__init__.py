@@ -16,6 +16,7 @@ __all__ = ["Report", "draw_run", "write_report"]
 PAGE, STAMP = "report.html", ".report.json"
 TEMPLATE, PAPER = "page.html.jinja", "paper.yaml"
 REPORT_OWNER, FIGURES_OWNER = "report", "figures"
+HEALTH_PAGE, HEALTH_OWNER = "health.html", "health"  # it has an owner of its own, and is never uploaded
 
 
 class Report(NamedTuple):
@@ -55,7 +56,9 @@ def write_report(folder: Path, reuse: bool = False) -> Report:
 
 
 def draw_run(folder: Path) -> dict[str, str]:
-    """Write a single run's `figures/*.png`, and return those that went beside a file of the user's."""
-    from gazebench.report.single_run import render
+    """Write a run's `figures/*.png` and health page. Returns those that went beside a file of the user's."""
+    from gazebench.report import health_page, single_run
 
-    return write_owned(folder, FIGURES_OWNER, render(read_result(folder)))
+    result = read_result(folder)
+    beside = write_owned(folder, FIGURES_OWNER, single_run.render(result))
+    return beside | write_owned(folder, HEALTH_OWNER, health_page.render(result))

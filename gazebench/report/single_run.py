@@ -71,8 +71,10 @@ def _traces(traces: dict[str, Any], names: dict[str, str]) -> Figure:
         )
         if len(time_s := samples["time_ms"] / 1000) > 1:  # a long fixation reaches beyond the excerpt
             panel.set_xlim(time_s[0], time_s[-1])
-        title = wrapped(f"{name}: {traces[role]['recording']}", 120)
-        panel.set(title=title, xlabel="Time (s)", ylabel="Angle (°)")
+        title = wrapped(
+            ": ".join(filter(None, [name, traces[role]["recording"], traces[role].get("fault")])), 120
+        )
+        panel.set(title=title, xlabel="Time (s)", ylabel="Right or up (°)")
     legend(figure, handles)
     return figure
 

@@ -29,7 +29,7 @@ RECORDINGS = {  # columns of recordings.csv
     "duration_s": ("Seconds", ".0f"),
     "valid_share": ("Valid", ".0%"),
     "gaps": ("Gaps", ".0f"),
-    "threshold_deg_s": ("deg/s", ".0f"),
+    "threshold_deg_s": ("I-VT threshold\n(deg/s)", ".0f"),
     "events_per_s": ("Events/s", ".1f"),
 }
 
@@ -62,6 +62,8 @@ def print_result(result: Result) -> None:
     _print_metrics(study, result)
     if result.about["answer"]:
         _print_split(result)
+    else:
+        _print_faults(result)
     for role, dataset in result.datasets.items():
         for note in dataset["notes"]:
             say(f"Note on {result.about[role]}: {note}")
@@ -130,9 +132,21 @@ def _print_split(result: Result) -> None:
             )
 
 
-def _print_recordings(result: Result) -> None:
+def _worst_first(result: Result) -> list[dict[str, str]]:
     recordings = csv.DictReader(io.StringIO(result.files["recordings.csv"].decode()))
-    for (_, dataset), own in grouped(recordings, lambda row: (row["role"], row["dataset"])).items():
+    return sorted(recordings, key=lambda row: (row["role"], -float(row.get("severity", 0))))
+
+
+def _print_faults(result: Result) -> None:
+    faulty = [row for row in _worst_first(result) if row.get("fault")]
+    for row in faulty[:MAX_RANKED]:
+        say(f"Looks faulty in {row['dataset']}: {row['recording']}: {row['fault']}.")
+    if len(faulty) > MAX_RANKED:
+        say(f"{len(faulty) - MAX_RANKED} more look faulty; see recordings.csv.")
+
+
+def _print_recordings(result: Result) -> None:
+    for (_, dataset), own in grouped(_worst_first(result), lambda row: (row["role"], row["dataset"])).items():
         rows = [
             [
                 row["recording"],
@@ -143,7 +157,8 @@ def _print_recordings(result: Result) -> None:
             ]
             for row in own
         ]
-        print_table([dataset, *(title for title, _ in RECORDINGS.values())], rows, rest="recordings.csv")
+        header = [f"{dataset}, worst first", *(title for title, _ in RECORDINGS.values())]
+        print_table(header, rows, rest="recordings.csv")
 
 
 def print_table(

@@ -12,7 +12,8 @@ from hydra.core.utils import run_job
 
 from gazebench.atomic import writing
 from gazebench.errors import ConfigError, StoreError
-from gazebench.report import REPORT_OWNER, draw_run, write_report
+from gazebench.evaluation.health import SKETCHES
+from gazebench.report import HEALTH_PAGE, REPORT_OWNER, draw_run, write_report
 from gazebench.report.privacy import without_paths
 from gazebench.report.terminal import print_beside, print_report, print_result, say
 from gazebench.results.folder import CONFIG, MANIFEST, read_result, require_room
@@ -103,7 +104,9 @@ def _show(folder: Path) -> None:
     result = read_result(folder)
     print_result(result)
     with writing(folder):
-        print_beside(draw_run(folder))
+        print_beside(beside := draw_run(folder))
+    if SKETCHES in result.files:
+        say(f"A picture of each recording: {folder / beside.get(HEALTH_PAGE, HEALTH_PAGE)}")
     say(f"Files: {folder}" + (" (tokens are in tokens.parquet)" if "tokens.parquet" in result.files else ""))
 
 

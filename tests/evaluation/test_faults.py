@@ -1,10 +1,16 @@
+import re
+from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
+import polars as pl
 import pytest
 
 from gazebench.data.recording import make_recording
 from gazebench.evaluation.faults import judge, worst_first
+from gazebench.results.folder import read_result
 from tests.data.common import load
+from tests.data.writers import write_tables
 from tests.evaluation.planted import REASONS, planted, with_fault
 from tests.helpers import simulated
 
@@ -59,6 +65,25 @@ def test_other_faults(healthy, change, reason):
 def test_a_second_tracker_is_no_fault(healthy):
     halved = [make_recording(r.time_ms[::2], r.yaw_deg[::2], r.pitch_deg[::2]) for r in healthy[:15]]
     assert not named([*halved, *healthy[15:]])
+
+
+def test_the_health_check_points_at_the_faults(healthy, gazebench):
+    recordings = planted(healthy[:20])
+    recordings[-1] = replace(recordings[-1], id="<b>x")
+    write_tables("study", recordings)
+    status, output = gazebench(
+        "dataset=table", "dataset.root=study", "eval=health", "track=false", "hydra.run.dir=run"
+    )
+    assert status == 0 and "Caution: 6 of 20 recordings of table look faulty" in output
+    assert "frozen: frozen: gaze does not move" in output and "health.html" in output
+    assert max(map(output.index, VISIBLE)) < output.index("yaw_flipped")
+    result = read_result(Path("run"))
+    assert not any(id in " ".join(result.flags.values()) for id in ["stretched", "pitch_flipped"])
+    assert result.json("trace.json")["source"]["recording"] in VISIBLE
+    assert set(pl.read_csv("run/recordings.csv").drop_nulls("fault")["recording"]) == VISIBLE
+    page = Path("run/health.html").read_text(encoding="utf-8")
+    rows = re.findall("<h3>(.*)</h3>", page)
+    assert len(rows) == 20 and set(rows[:6]) == VISIBLE and "&lt;b&gt;x" in rows
 
 
 @pytest.mark.real_data
