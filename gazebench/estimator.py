@@ -9,7 +9,8 @@ from sklearn.base import BaseEstimator, TransformerMixin
 
 from gazebench.data.frames import as_recording
 from gazebench.errors import ConfigError
-from gazebench.models.learner import Embedder, Model
+from gazebench.models.embedder import Embedder
+from gazebench.models.learner import Model
 from gazebench.trained import load_model
 
 

@@ -21,7 +21,8 @@ from gazebench.evaluation.scores import Score
 from gazebench.evaluation.stream import NO_TARGET_TRAINING, Stream
 from gazebench.evaluation.undefined import NO_STATES, NO_TOKENS, Undefined
 from gazebench.events import Tick
-from gazebench.models.learner import Embedder, Model
+from gazebench.models.embedder import Embedder
+from gazebench.models.learner import Model
 from gazebench.store.bundle import Bundle
 from gazebench.tokenizers import Channel, Tokenizer
 from gazebench.tokenizers.features import PreviousEvent

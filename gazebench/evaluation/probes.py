@@ -15,7 +15,7 @@ from gazebench.evaluation.metric import Metric
 from gazebench.evaluation.stream import NO_TARGET_TRAINING, Stream
 from gazebench.evaluation.undefined import NO_STATES, NO_TOKENS, Undefined
 from gazebench.events import Events, Tick
-from gazebench.models.learner import TokenEmbedder
+from gazebench.models.embedder import TokenEmbedder
 from gazebench.tokenizers import Tokens
 
 WINDOW_EVENTS = 16

@@ -20,7 +20,7 @@ from gazebench.evaluation.ridge import fit_ridge
 from gazebench.evaluation.stream import Stream
 from gazebench.evaluation.undefined import CONTINUOUS, NO_STATES, NO_TOKENS, Undefined
 from gazebench.evaluation.windows import Windows
-from gazebench.models.learner import Embedder
+from gazebench.models.embedder import Embedder
 from gazebench.store.bundle import Bundle
 
 FOLDS, DRAWS = 4, 5

@@ -13,7 +13,9 @@ from torch import Tensor
 from gazebench.data.recording import Recording
 from gazebench.errors import ConfigError
 from gazebench.models.devices import load_weights, pick_device, seeded, weights_of
-from gazebench.models.learner import Learner, Model, TokenEmbedder, TokenScorer, TrainingData
+from gazebench.models.embedder import TokenEmbedder
+from gazebench.models.generate import roll_forward
+from gazebench.models.learner import Learner, Model, TokenScorer, TrainingData
 from gazebench.models.module import GazeModule
 from gazebench.models.network import GaussianHead, Network
 from gazebench.models.token_live import TokenLive
@@ -113,9 +115,10 @@ class NeuralModel(TokenScorer, TokenEmbedder):
         return TokenLive(self, interval_ms)
 
     def generate(self, seconds: float = 10, seed: int = 0) -> Recording:
-        if not 0 < seconds < math.inf:
-            raise ConfigError(f"seconds must be above 0, not {seconds}.")
-        return self.live(self.forecaster.step_ms).roll_forward(seconds, seed)
+        step_ms = self.forecaster.step_ms
+        live = self.live(step_ms)
+        next_sample = partial(live.predict, step_ms, anchored=True)
+        return roll_forward(live, next_sample, step_ms, self.forecaster.centre_deg, seconds, seed)
 
     def _with_network(self, network: Network, facts: dict[str, Any]) -> Self:
         saved = Bundle(weights_of(network), facts)

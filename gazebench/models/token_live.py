@@ -1,17 +1,14 @@
-"""A token model, live, and gaze that it generates by feeding on its own forecasts."""
+"""A token model, live."""
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from gazebench.data.recording import Recording, make_recording
 from gazebench.events.live import Samples
+from gazebench.models.embedder import TokenEmbedder
 from gazebench.models.forecast import Forecast, check_horizon
 from gazebench.models.forecaster import LAGS_MS
-from gazebench.models.learner import TokenEmbedder
 from gazebench.models.live import Live
 from gazebench.tokenizers import Sequences
-
-WARM_UP_MS = 2000.0  # generated and dropped, so that a trace does not always begin at the centre
 
 
 class TokenLive(Live):
@@ -44,21 +41,9 @@ class TokenLive(Live):
 
     def forecast(self, horizon_ms: float = 200) -> Forecast:
         check_horizon(horizon_ms)
-        return self._predict(horizon_ms, anchored=False)
+        return self.predict(horizon_ms, anchored=False)
 
-    def roll_forward(self, seconds: float, seed: int) -> Recording:
-        """Draw each next sample from the forecast for it."""
-        forecaster, rng = self.model.forecaster, np.random.default_rng(seed)
-        step_ms, position = forecaster.step_ms, np.array(forecaster.centre_deg)
-        skipped, kept = round(WARM_UP_MS / step_ms), max(2, round(1000 * seconds / step_ms))
-        path = np.empty((skipped + kept, 2))
-        for step in range(len(path)):
-            self.push(step * step_ms, *position)
-            position = self._predict(step_ms, anchored=True).sample(1, rng)[0, 0]
-            path[step] = position = position.clip(-90, 90)
-        return make_recording(step_ms * np.arange(kept), *path[skipped:].T, id="generated")
-
-    def _predict(self, horizon_ms: float, anchored: bool) -> Forecast:
+    def predict(self, horizon_ms: float, anchored: bool) -> Forecast:
         now_ms = np.array([self.tokens.samples.now_ms], float)
         return self.model.forecaster.predict(
             self._samples, now_ms, self.embed()[None], now_ms - self._token_ms, horizon_ms, anchored=anchored

@@ -13,7 +13,8 @@ from torch.utils.data import Dataset
 from gazebench.data.frames import as_recording
 from gazebench.data.recording import Recording
 from gazebench.errors import ConfigError
-from gazebench.models.learner import Embedder, Model, ModuleInputs, latest_token
+from gazebench.models.embedder import Embedder, ModuleInputs, latest_token
+from gazebench.models.learner import Model
 from gazebench.tokenizers import Clock, recording_times
 
 
