@@ -62,7 +62,7 @@ def corpus(name):
 
 def recordings(name):
     """Training, validation and test recordings."""
-    (split,) = split_corpora(corpus(name), None, SplitSettings())
+    (split,) = split_corpora([corpus(name)], SplitSettings())
     return [[corpus(name).recordings[index] for index in split.indices(side)] for side in SIDES]
 
 

@@ -86,11 +86,7 @@ class Activity(Recognition):
     def check(self, context: Context) -> None:
         labelled = [stream for stream in context.streams if _is_labelled(stream)]
         if not labelled:
-            role = "target" if context.target else "dataset"
-            raise DataError(
-                f"eval=activity needs activities, and {context.streams[-1].name} has none. Give them with "
-                f"{role}.activity_column, {role}.activity_pattern or {role}.activity_spans."
-            )
+            raise DataError(f"eval=activity has nothing to score: {_unlabelled(context.streams[-1])}.")
         for stream in labelled:
             spans = (
                 span for recording in stream.all_recordings for span in recording.spans.get(ACTIVITY, ())
@@ -124,6 +120,14 @@ def _is_labelled(stream: Stream) -> bool:
     return any(ACTIVITY in recording.spans for recording in stream.all_recordings)
 
 
+def _unlabelled(stream: Stream) -> str:
+    group = "target" if stream.role == "target" else "dataset"
+    return (
+        f"{stream.name} has no activities; give them with {group}.activity_column, "
+        f"{group}.activity_pattern or {group}.activity_spans"
+    )
+
+
 def _labelled_windows(context: Context, stream: Stream, length_ms: float) -> Windows:
     usable, recordings = taking_part(context, stream)[0], stream.all_recordings
     return cut_windows(
@@ -141,7 +145,7 @@ def _holders(stream: Stream, windows: Windows) -> Counter[str]:
 
 def _task(context: Context, stream: Stream, windows: Windows) -> Task | Undefined:
     if not _is_labelled(stream):
-        return Undefined(f"{stream.name} has no activities")
+        return Undefined(_unlabelled(stream))
     if not len(windows):
         seconds = windows.length_ms / 1000
         return Undefined(

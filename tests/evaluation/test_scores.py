@@ -12,6 +12,7 @@ from gazebench.evaluation import Evaluation, Metric, Score, Undefined
 from gazebench.evaluation.intervals import interval, mean_interval, nested_interval
 from gazebench.evaluation.scores import Scores
 from gazebench.evaluation.selection import EvalSettings
+from gazebench.settings import preset
 
 DECLARED = EvalSettings.named("full").declared()
 
@@ -114,6 +115,6 @@ class Copycat(Evaluation):
     ],
 )
 def test_evaluations_that_clash_are_refused(measure, settings, message):
-    measures = {"a": "gazebench.evaluation.regret.Regret", "b": "gazebench.evaluation.forecast.Forecast"}
+    shipped = preset("eval", "forecast")["measures"]
     with pytest.raises(ConfigError, match=message):
-        EvalSettings.named("forecast", measures=measures | {"c": f"{__name__}.{measure}"}, **settings)
+        EvalSettings.named("forecast", measures=shipped | {"own": f"{__name__}.{measure}"}, **settings)

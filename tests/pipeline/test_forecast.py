@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from gazebench import make_tokenizer
+from gazebench.evaluation import mixture
 from gazebench.evaluation.selection import EvalSettings
 from gazebench.events import Tick
 from gazebench.models.settings import TrainerSettings, TransformerSettings
@@ -37,9 +38,12 @@ WALKS, CIRCLES = (corpus_of([path(seed) for seed in range(10)]) for path in (wal
 def forecast(tmp_path_factory):
     cache = Cache(tmp_path_factory.mktemp("cache"))
     model, trainer = TransformerSettings(layers=1, width=32), TrainerSettings(max_steps=30)
-    return lambda corpus, tokenizer: run_job(
-        Job(corpus, tokenizer, model=model, trainer=trainer, eval=EvalSettings.named("forecast")), cache
-    )
+    evaluation = EvalSettings.named("forecast", keep_forecaster=False)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(mixture, "MAX_STEPS", 200)
+        yield lambda corpus, tokenizer: run_job(
+            Job(corpus, tokenizer, model=model, trainer=trainer, eval=evaluation), cache
+        )
 
 
 @pytest.mark.parametrize("name", TOKENIZERS)

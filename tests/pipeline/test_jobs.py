@@ -220,10 +220,11 @@ def test_a_reloaded_model_gives_the_stored_losses(model, cache):
 def test_embeddings_at_frame_times_use_only_what_is_known(cache):
     trained = load_model(cache.job_folder(run_job(small_job(), cache).key))
     recording = simulated().recordings[0]
-    known_at_ms = trained.tokenizer.encode(recording).known_at_ms
+    live = trained.with_tokenizer(trained.tokenizer.causal())
+    known_at_ms = live.tokenizer.encode(recording).known_at_ms
     states = trained.embed(recording, [known_at_ms[0] - 1, known_at_ms[50]], "recording")
     assert not states[0].any()
-    assert states[1] == approx(trained.embed(recording)[np.sum(known_at_ms <= known_at_ms[50]) - 1], abs=1e-5)
+    assert states[1] == approx(live.embed(recording)[np.sum(known_at_ms <= known_at_ms[50]) - 1], abs=1e-5)
 
 
 def test_size_matched_regret_leaves_out_what_more_data_buys(cache):
@@ -250,9 +251,11 @@ def test_several_sources_keep_their_own_splits_and_get_their_own_scores(cache):
     tokens = {name: sum(row.count for row in rows) for name, rows in each.items()}
     pooled = sum(result.metrics[f"ind/bits/{name}"] * count for name, count in tokens.items())
     assert result.metrics["ind/bits"] == approx(pooled / result.metrics["ind/tokens"])
-    tilted = run_job(replace(job, source_weights=(1, 20)), cache).metrics
-    assert tilted["ind/bits/sim_everyday"] < result.metrics["ind/bits/sim_everyday"]
-    assert tilted["ind/bits/sim_reading"] > result.metrics["ind/bits/sim_reading"]
+    reading, everyday = (
+        run_job(replace(job, source_weights=weights), cache).metrics for weights in [(20, 1), (1, 20)]
+    )
+    assert everyday["ind/bits/sim_everyday"] < reading["ind/bits/sim_everyday"]
+    assert reading["ind/bits/sim_reading"] < everyday["ind/bits/sim_reading"]
     with pytest.raises(ConfigError, match="each of the 2"):
         replace(job, source_weights=(1,))
     with pytest.raises(DataError, match="both hold"):

@@ -24,7 +24,7 @@ IN_FOLDS = ("activity/ood", "identity/")
 
 def spoilt(corpus, split):
     """With one of the test recordings made into very different gaze, and the id of that one."""
-    index = split.indices("test")[0]
+    index = split.indices("test")[-1]  # the last, so that the others keep their random numbers
     recordings = list(corpus.recordings)
     recordings[index] = add_noise(rotate(recordings[index], 90), 1)
     return replace(corpus, recordings=recordings), recordings[index].id
@@ -34,7 +34,7 @@ def test_a_test_recording_changes_no_other_recordings_score(tmp_path, monkeypatc
     """Were anything fitted, stopped or counted on test data, the other test recordings' scores would move."""
     monkeypatch.setattr(recognition, "DRAWS", 1)
     monkeypatch.setattr(baselines, "KERNELS", 84)
-    monkeypatch.setattr(mixture, "MAX_STEPS", 200)
+    monkeypatch.setattr(mixture, "MAX_STEPS", 100)
     job = Job(
         simulated("sim_reading", 6, 80, rate_hz=30),
         make_tokenizer("vq_delta", k=16, codebook="pooled"),
