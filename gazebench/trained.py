@@ -4,6 +4,7 @@ from pathlib import Path
 
 import gazebench.models.settings  # noqa: F401  (a saved model opens only as a learner that is imported)
 from gazebench.errors import StoreError
+from gazebench.models.encoder.settings import PRETRAINED, PRETRAINED_FOLDER
 from gazebench.models.files import MODEL_FILE, TOKENIZER_FILE
 from gazebench.models.learner import Model
 from gazebench.models.saved import open_model
@@ -14,8 +15,8 @@ from gazebench.tokenizers import load_tokenizer
 
 
 def load_model(source: str | Path, accelerator: str = "auto") -> Model:
-    """The model of a run, of one job of a sweep, or of any folder with the model's two files."""
-    folder = Path(source).expanduser()
+    """The "pretrained" one, or the model of a run, of a sweep's job, or of a folder with its two files."""
+    folder = PRETRAINED_FOLDER if source == PRETRAINED else Path(source).expanduser()
     if not (folder / MODEL_FILE).exists():
         raise StoreError(f"{folder} holds no model: {_why_no_model(folder)}.")
     trainer = build(TrainerSettings, {"accelerator": accelerator}, "")

@@ -1,0 +1,121 @@
+"""What the encoder reads: gaze at fixed lags before a time, so that the tracker's rate does not matter."""
+
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from gazebench.data.recording import SLACK_MS, Recording
+from gazebench.events import live
+from gazebench.events.clocked import ticks
+
+PATCH_MS = 100.0  # the network takes one step for each patch
+STEPS = 3  # of gaze in a patch
+PATCH_LAGS_MS = np.array([0, 1, 2, 3, 6, 12, 24, 48]) * PATCH_MS / STEPS
+LATEST_LAG_MS = 1000 / 60  # a fast tracker shows a saccade's start sooner than a patch's steps do
+CENTRE_LAGS_MS = np.arange(1, 13) * 800.0  # gaze tends to return to its mean over these
+PRESENT_LAGS_MS = np.concatenate([PATCH_LAGS_MS, [LATEST_LAG_MS], CENTRE_LAGS_MS])
+PATCH_INPUTS, PRESENT_INPUTS = 35, 41
+REST_DEG = -10j  # head-worn trackers see the eyes rest below straight ahead
+
+
+class Samples(NamedTuple):
+    """Valid samples. Gaze is yaw + i pitch, which makes turning and scaling it one product."""
+
+    time_ms: np.ndarray
+    gaze_deg: np.ndarray
+    gap_ms: float  # gaze counts as lost during a longer step
+
+    @classmethod
+    def of(cls, recording: Recording) -> "Samples":
+        valid = recording.valid
+        gaze_deg = recording.yaw_deg[valid] + 1j * recording.pitch_deg[valid]
+        return cls(recording.time_ms[valid], gaze_deg, recording.gap_ms)
+
+    def angles(self) -> live.Samples:
+        return live.Samples(self.time_ms, self.gaze_deg.real, self.gaze_deg.imag)
+
+    def latest(self, times_ms: np.ndarray) -> np.ndarray:
+        """The last sample at or before each time, or -1."""
+        return np.searchsorted(self.time_ms, times_ms + SLACK_MS, side="right") - 1
+
+    def at(self, times_ms: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Interpolated gaze, and whether the tracker saw it. Beyond either end, gaze stands still."""
+        latest = self.latest(times_ms)
+        before, after = np.maximum(latest, 0), np.minimum(latest + 1, len(self.time_ms) - 1)
+        start_ms, start_deg = self.time_ms[before], self.gaze_deg[before]
+        since_ms, step_ms = times_ms - start_ms, self.time_ms[after] - start_ms
+        on_sample = np.abs(since_ms) <= SLACK_MS
+        between = (step_ms > 0) & ~on_sample
+        share = np.divide(since_ms, step_ms, out=np.zeros_like(since_ms), where=between)
+        seen = on_sample | (between & (step_ms <= self.gap_ms + SLACK_MS))
+        return start_deg + share * (self.gaze_deg[after] - start_deg), seen
+
+
+def lagged(samples: Samples, times_ms: np.ndarray, lags_ms: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """`samples.at` each lag before each time, shape (lags, times)."""
+    return samples.at(times_ms - lags_ms[:, None])
+
+
+def lagged_each(
+    stretches: Sequence[Samples], times_ms: Iterable[np.ndarray], lags_ms: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """`lagged` for several stretches with equally many times, shape (lags, times, stretches)."""
+    parts = [lagged(stretch, own_ms, lags_ms) for stretch, own_ms in zip(stretches, times_ms, strict=True)]
+    gaze_deg, seen = zip(*parts, strict=True)
+    return np.stack(gaze_deg, axis=-1), np.stack(seen, axis=-1)
+
+
+def patch_number(times_ms: np.ndarray) -> np.ndarray:
+    """Of the last patch that has ended. Patch 0 ends at time 0."""
+    return ticks(times_ms, PATCH_MS).astype(np.int64)
+
+
+def patches(stretches: Sequence[Samples], first: int, stop: int) -> np.ndarray:
+    """Those numbered from `first` up to `stop` of each stretch, shape (patches, stretches, PATCH_INPUTS)."""
+    times_ms = PATCH_MS * np.arange(first, stop)
+    return np.ascontiguousarray(
+        patch_inputs(*lagged_each(stretches, [times_ms] * len(stretches), PATCH_LAGS_MS))
+    )
+
+
+def present_at(samples: Samples, times_ms: np.ndarray) -> np.ndarray:
+    """Shape (times, PRESENT_INPUTS). The first columns are a patch that ends at that time."""
+    return present_inputs(*lagged(samples, times_ms, PRESENT_LAGS_MS))
+
+
+def patch_inputs(gaze_deg: np.ndarray, seen: np.ndarray) -> np.ndarray:
+    """From `lagged` gaze at `PATCH_LAGS_MS`, shape (lags, ...), to shape (..., PATCH_INPUTS)."""
+    steps = (gaze_deg[:STEPS] - gaze_deg[1 : STEPS + 1]).astype(np.complex64)
+    offsets = (gaze_deg[:1] - gaze_deg[STEPS : len(PATCH_LAGS_MS)]).astype(np.complex64)
+    position = gaze_deg[:1] - REST_DEG
+    yaw = position.real - 360 * np.rint(position.real / 360)
+    columns = [
+        *_compressed(steps, 0.2),
+        *(axis.clip(-12, 12) / 4 for axis in (steps.real, steps.imag)),
+        *_compressed(offsets, 1.0),
+        *(axis.clip(-60, 60) / 12 for axis in (yaw, position.imag)),
+        ~seen[:STEPS],
+    ]
+    return np.moveaxis(np.concatenate(columns, dtype=np.float32), 0, -1)
+
+
+def present_inputs(gaze_deg: np.ndarray, seen: np.ndarray) -> np.ndarray:
+    """From `lagged` gaze at `PRESENT_LAGS_MS`: a patch that ends now, and what else helps a forecast."""
+    latest = len(PATCH_LAGS_MS)
+    weights = seen[latest:] + 0.01  # gaze that was not seen counts only if none was
+    centre = (gaze_deg[latest:] * weights).sum(axis=0) / weights.sum(axis=0)
+    step, offset = ((gaze_deg[:1] - earlier).astype(np.complex64) for earlier in (gaze_deg[latest], centre))
+    columns = np.concatenate([*_compressed(step, 0.2), *_compressed(offset, 2.0)])
+    return np.concatenate([patch_inputs(gaze_deg, seen), np.moveaxis(columns, 0, -1)], axis=-1)
+
+
+def _compressed(moves_deg: np.ndarray, scale_deg: float) -> list[np.ndarray]:
+    """Each move in its own direction at a logarithmic length, and its log size.
+
+    Drift and saccades differ a hundredfold in size, and both tell what a person is doing.
+    """
+    right, up = moves_deg.real, moves_deg.imag
+    size = np.sqrt(right * right + up * up + 1e-8)
+    shrink = np.log(1 + size / scale_deg) / size
+    return [right * shrink, up * shrink, 0.7 * np.log(size / scale_deg + 0.1) - 0.5]

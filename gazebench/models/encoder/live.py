@@ -1,0 +1,61 @@
+"""The encoder, live."""
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+from numpy.typing import ArrayLike
+from torch import Tensor
+
+from gazebench.data.recording import GAP_INTERVALS, MIN_GAP_MS
+from gazebench.events.live import SampleStream
+from gazebench.models.encoder.inputs import PATCH_LAGS_MS, PATCH_MS, PRESENT_LAGS_MS, Samples, patch_number
+from gazebench.models.forecast import Forecast, check_horizon
+from gazebench.models.live import Live
+
+if TYPE_CHECKING:
+    from gazebench.models.encoder.model import GazeEncoder
+
+
+class EncoderLive(Live):
+    """It reads the samples themselves, so `push` and `finish` give no ids."""
+
+    def __init__(self, model: "GazeEncoder", interval_ms: float) -> None:
+        self.model, self.samples = model, SampleStream(interval_ms)
+        gap_ms = max(MIN_GAP_MS, GAP_INTERVALS * interval_ms)
+        self._kept = Samples(np.empty(0), np.empty(0, complex), gap_ms)
+        self._memory_ms = PATCH_MS + max(model.context_len * PATCH_MS + PATCH_LAGS_MS[-1], *PRESENT_LAGS_MS)
+        self._patch = -1
+        self._after_patch: tuple[Tensor, Tensor]
+        self._state: np.ndarray | None = np.zeros(model.width, np.float32)  # None until someone asks
+
+    def push(self, time_ms: ArrayLike, yaw_deg: ArrayLike, pitch_deg: ArrayLike) -> np.ndarray:
+        new, kept = self.samples.push(time_ms, yaw_deg, pitch_deg), self._kept
+        if len(new.time_ms):
+            times_ms = np.concatenate([kept.time_ms, new.time_ms])
+            gaze_deg = np.concatenate([kept.gaze_deg, new.yaw_deg + 1j * new.pitch_deg])
+            first = max(0, times_ms.searchsorted(times_ms[-1] - self._memory_ms) - 1)
+            self._kept = Samples(times_ms[first:].copy(), gaze_deg[first:].copy(), kept.gap_ms)
+            self._state = None
+        return self.finish()
+
+    def finish(self) -> np.ndarray:
+        return np.empty(0, np.int64)
+
+    def embed(self) -> np.ndarray:
+        if self._state is None:
+            latest_ms = self._kept.time_ms[-1:]
+            if (patch := patch_number(latest_ms))[0] != self._patch:
+                self._patch, self._after_patch = patch[0], self.model.after_patches(self._kept, patch)
+            self._state = self.model.present_states(self._kept, latest_ms, *self._after_patch)[0]
+        return self._state.copy()
+
+    def forecast(self, horizon_ms: float = 200) -> Forecast:
+        check_horizon(horizon_ms)
+        return self.predict(horizon_ms, anchored=False)
+
+    def predict(self, horizon_ms: float, anchored: bool) -> Forecast:
+        now_ms, kept = np.array([self.samples.now_ms], float), self._kept
+        age_ms = now_ms - (kept.time_ms[-1] if len(kept.time_ms) else np.nan)
+        return self.model.forecaster.predict(
+            kept.angles(), now_ms, self.embed()[None], age_ms, horizon_ms, anchored=anchored
+        )
