@@ -5,12 +5,10 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import NamedTuple
 
-from gazebench.report import cautions
-from gazebench.report.cautions import listed
-from gazebench.report.paired import FEW_PEOPLE, Contender, merit
+from gazebench.report.paired import FEW_PEOPLE, Contender, estimate, merit
 from gazebench.report.ranking import MAX_INTERVALS, Ranking, best_first, leading
-from gazebench.report.study import Row, Study, describe, grouped, unique
-from gazebench.report.table import number
+from gazebench.report.study import Row, Study
+from gazebench.report.words import describe, grouped, listed, number, unique
 from gazebench.results.privacy import WITHHELD
 from gazebench.results.sweeps import Objective
 
@@ -19,7 +17,7 @@ SEARCH_ONLY = ("-m", "--multirun", "hydra/", "hydra.", "objective", "eval.split"
 
 
 class Answer(NamedTuple):
-    paragraphs: list[str]
+    verdicts: list[tuple[str, str]]  # each one's headline, which may be empty, and its grounds
     cautions: list[str]
     commands: dict[str, str]  # by what each is for
 
@@ -33,36 +31,29 @@ def answer(study: Study, rankings: list[Ranking]) -> Answer:
     if study.sweep.objective:
         rows = _search(study, study.sweep.objective, found)
     elif chosen := [ranking for ranking in leading(rankings) if ranking.ranked]:
-        found.paragraphs.extend(paragraphs(chosen))
+        found.verdicts.extend(verdicts(chosen))
         rows = _doubts(study, chosen, found)
     elif study.results:
-        found.paragraphs.append("These jobs have no score that ranks their settings.")
+        found.verdicts.append(("", "These jobs have no score that ranks their settings."))
         found.commands["To rank them by forecast gain"] = _command(study, "eval=forecast")
-    flags = list(_flags(rows))
-    found.cautions.extend(flags[:MAX_FLAGS])
+    flags = grouped(((text, row.condition.setting) for row in rows for text in row.flags()), lambda at: at[0])
+    for text, raised in list(flags.items())[:MAX_FLAGS]:
+        is_general = {setting for _, setting in raised} == {row.condition.setting for row in rows}
+        found.cautions.append(text if is_general else f"{listed(setting for _, setting in raised)}: {text}")
     if len(flags) > MAX_FLAGS:
-        found.cautions.append(f"The report's table of flags has {len(flags) - MAX_FLAGS} more.")
+        found.cautions.append("The report's table of flags has more.")
     return found
 
 
-def _flags(rows: list[Row]) -> Iterator[str]:
-    """Each kind of flag once, with the settings that it concerns where those are not all."""
-    raised = [(text, row.condition.setting) for row in rows for text in cautions.flags([row])]
-    for alike in grouped(raised, lambda flag: cautions.wording(flag[0])).values():
-        settings = unique(setting for _, setting in alike)
-        is_general = len(settings) == len({row.condition.setting for row in rows})
-        yield alike[0][0] if is_general else f"{listed(settings)}: {alike[0][0]}"
-
-
-def paragraphs(rankings: list[Ranking]) -> Iterator[str]:
+def verdicts(rankings: list[Ranking]) -> Iterator[tuple[str, str]]:
     if len(rankings) > MAX_VERDICTS and all(len(ranking.ranked) == 1 for ranking in rankings):
         low, *_, high = sorted(rankings, key=lambda ranking: ranking.ranked[0].mean.value or 0)
         ends = " to ".join(f"{_value(end.ranked[0])} ({end.task or end.source})" for end in (low, high))
-        yield f"{low.metric.title} runs from {ends}. These are scored on different data, so none is a winner."
+        yield "", f"{low.metric.title} runs from {ends}. These are scored on different data, so none wins."
         return
-    yield from (" ".join(_verdict(ranking)) for ranking in rankings[:MAX_VERDICTS])
+    yield from ((_headline(ranking), " ".join(_grounds(ranking))) for ranking in rankings[:MAX_VERDICTS])
     if len(rankings) > MAX_VERDICTS:
-        yield f"{len(rankings) - MAX_VERDICTS} more rankings are in the report."
+        yield "", f"{len(rankings) - MAX_VERDICTS} more rankings are in the report."
 
 
 def _name(contender: Contender) -> str:
@@ -70,77 +61,70 @@ def _name(contender: Contender) -> str:
 
 
 def _value(contender: Contender) -> str:
-    return f"{number(contender.mean.value or 0, contender.metric.digits)} {contender.metric.unit}".strip()
+    return f"{contender.mean.text} {contender.metric.unit}".strip()
 
 
-def _interval(ranking: Ranking, low: float, high: float) -> str:
-    return f"95% interval {number(low, ranking.metric.digits)} to {number(high, ranking.metric.digits)}"
+def _interval(ranking: Ranking, *ends: float) -> str:
+    return "95% interval " + " to ".join(number(end, ranking.metric.digits) for end in sorted(ends))
 
 
-def _verdict(ranking: Ranking) -> Iterator[str]:
+def _headline(ranking: Ranking) -> str:
+    best, *others = ranking.ranked
+    if not (gaps := {other: estimate(best, other) for other in others[: MAX_INTERVALS - 1]}):
+        return ""
+    close = [_name(other) for other, gap in gaps.items() if gap.lead < 1 and not gap.no_verdict]
+    doubt, forbidding = gaps[others[0]].doubt, gaps[others[0]].no_verdict
+    if doubt == FEW_PEOPLE and len(ranking.datasets) > 1:
+        doubt += " in one of the datasets"
+    if forbidding:
+        return f"No verdict: {forbidding[0]}"
+    if ranking.mixes_alphabets:
+        return f"No verdict: {doubt}." if doubt else ""
+    if doubt:
+        rivals = f" It may be no better than {listed(close)}." if close else ""
+        return f"Cautious recommendation: {_name(best)}. It is only the best guess, as {doubt}.{rivals}"
+    if len(close) == len(gaps):
+        return f"The data cannot tell {listed([_name(best), *close])} apart."
+    tied = " The data cannot tell them apart." if close else ""
+    return f"Recommendation: {listed([_name(best), *close], 'or')}.{tied}"
+
+
+def _grounds(ranking: Ranking) -> Iterator[str]:
     settings = [contender for contender in ranking.ranked if not contender.is_baseline]
     baselines = [contender for contender in ranking.ranked if contender.is_baseline]
     leader, title = (settings or baselines)[0], ranking.metric.title.lower()
-    where = f"On {listed(ranking.datasets)}, {ranking.conditions}"
-    value = _value(leader)
-    if bounds := ranking.estimate(leader).bounds:
-        value += f" ({_interval(ranking, *bounds)})"
+    where = f"On {listed(name.removesuffix(' (source)') for name in ranking.datasets)}, {ranking.conditions}"
+    value = _value(leader) + (f" ({_interval(ranking, *leader.score.bar)})" if leader.score.bar else "")
     if len(settings) > 1:
         extreme = "lowest" if ranking.metric.better == "lower" else "highest"
         yield f"{where}, {leader.name} has the {extreme} {title} of {len(settings)} settings: {value}."
     else:
         yield f"{where}, the {title} of {leader.name} is {value}."
-    if not settings:
-        return
-    yield from (_lead(ranking, leader, rival) for rival in [*settings[1:2], *baselines[:1]])
+    for rival in [*settings[1:2], *baselines[:1]] if settings else []:
+        yield _lead(ranking, leader, rival, _name(rival))
     # Its own controls, such as its untrained model, matter only where it does not beat them.
-    own = [replace(leader, name=f"{metric.title} (its own)", metric=metric) for metric in ranking.controls]
-    for control in best_first(own)[:1]:
-        if control.mean.value is not None and not ranking.estimate(control, leader).is_behind:
-            yield _lead(ranking, leader, control)
+    controls = best_first((replace(leader, metric=metric) for metric in ranking.controls), ranking.metric)
+    if controls and controls[0].mean.value is not None and estimate(leader, controls[0]).lead < 1:
+        yield _lead(ranking, leader, controls[0], f"its own baseline {controls[0].name}")
     for metric in ranking.companions:
-        if (beside := replace(leader, metric=metric)).mean.value is not None:
-            yield f"Its {metric.title.lower()} is {_value(beside)}."
-    if len(ranking.ranked) > 1:
-        yield from _recommendation(ranking)
+        both = (replace(setting, metric=metric) for setting in settings[:2])
+        if values := [f"{_value(own)} for {own.name}" for own in both if own.mean.value is not None]:
+            yield f"{metric.title} is {' and '.join(values)}."
 
 
-def _lead(ranking: Ranking, leader: Contender, rival: Contender) -> str:
-    found = ranking.estimate(leader, rival)
-    if not found.interval:
-        return f"It cannot be paired with {_name(rival)}: {found.doubt}."
+def _lead(ranking: Ranking, leader: Contender, rival: Contender, name: str) -> str:
+    if not (found := estimate(leader, rival)).interval:
+        return f"It cannot be paired with {name}: {found.doubt}."
     gap, low, high, people = found.interval
     side = "ahead of" if merit(gap, ranking.metric) >= 0 else "behind"
-    text = f"It is {number(abs(gap), ranking.metric.digits)} {side} {_name(rival)}"
+    text = f"It is {number(abs(gap), ranking.metric.digits)} {side} {name}"
     if found.doubt == FEW_PEOPLE:
         return f"{text}, and does better for {found.ahead_for} of the {people} people tested."
     if found.doubt or found.no_verdict:
         return f"{text}."
-    interval = _interval(ranking, low, high) if gap >= 0 else _interval(ranking, -high, -low)
-    sure = "which is within the noise" if found.holds_zero else "a clear difference"
+    interval = _interval(ranking, low, high) if gap >= 0 else _interval(ranking, -low, -high)
+    sure = "a clear difference" if found.lead else "which is within the noise"
     return f"{text}, {sure} ({interval}, over {people} people)."
-
-
-def _recommendation(ranking: Ranking) -> Iterator[str]:
-    best, *others = ranking.ranked
-    gaps = {other: ranking.estimate(other, best) for other in others[: MAX_INTERVALS - 1]}
-    close = [_name(other) for other, gap in gaps.items() if not gap.is_behind and not gap.no_verdict]
-    doubt, forbidding = gaps[others[0]].doubt, gaps[others[0]].no_verdict
-    if doubt == FEW_PEOPLE and len(ranking.datasets) > 1:
-        doubt += " in one of the datasets"
-    if forbidding:
-        yield f"No verdict: {forbidding[0]}"
-    elif ranking.mixes_alphabets:
-        yield from [f"No verdict: {doubt}."] if doubt else []
-    elif doubt:
-        yield f"Cautious recommendation: {_name(best)}. It is only the best guess, as {doubt}."
-        yield from [f"It may be no better than {listed(close)}."] if close else []
-    elif len(close) == len(gaps):
-        yield f"The data cannot tell {listed([_name(best), *close])} apart."
-    elif close:
-        yield f"Recommendation: {listed([_name(best), *close], 'or')}. The data cannot tell them apart."
-    else:
-        yield f"Recommendation: {_name(best)}."
 
 
 def _doubts(study: Study, rankings: list[Ranking], found: Answer) -> list[Row]:
@@ -151,7 +135,10 @@ def _doubts(study: Study, rankings: list[Ranking], found: Answer) -> list[Row]:
             "say which is the better representation."
         )
         found.commands["To rank them on one scale"] = _command(study, "eval=forecast")
-    leaders = [leader for ranking in rankings for leader in best_first(ranking.swept)[:2]]
+    unranked = (own for ranking in rankings for own in ranking.swept if own.mean.text == "NA")
+    for reason, same in grouped(unranked, lambda own: own.mean.notes[0]).items():
+        found.cautions.append(f"No rank for {listed(own.name for own in same)}: {reason}.")
+    leaders = [leader for ranking in rankings for leader in best_first(ranking.swept, ranking.metric)[:2]]
     if untested := unique(text for leader in leaders for text in leader.untested):
         found.cautions.extend(untested)
         found.commands["To test everyone"] = _command(study, "split.fold=all")
@@ -164,11 +151,12 @@ def _search(study: Study, objective: Objective, found: Answer) -> list[Row]:
     if not (scored := {job: value for job, value in values.items() if value is not None}):
         return []
     best = (min if objective.better == "lower" else max)(scored, key=scored.__getitem__)
-    found.paragraphs.append(
-        f"The best of {len(scored)} trials has {describe(best.params.items())}. Its {objective.metric} on "
-        f"validation data is {number(scored[best])}; the trials run from {number(min(scored.values()))} to "
-        f"{number(max(scored.values()))}. It was chosen on that data, so the score flatters it."
+    grounds = (
+        f"The best {objective.metric} on validation data is {number(scored[best])}; the trials run from "
+        f"{number(min(scored.values()))} to {number(max(scored.values()))}. It was chosen on that data, so "
+        "the score flatters it."
     )
+    found.verdicts.append((f"The best of {len(scored)} trials has {describe(best.params)}.", grounds))
     settings = (f"{axis}={value}" for axis, value in best.params.items())
     found.commands["To score it on test data"] = _command(study, *settings, dropped=SEARCH_ONLY)
     return [Row(condition, condition.pair) for condition in study.conditions if best in condition.jobs]
@@ -176,7 +164,7 @@ def _search(study: Study, objective: Objective, found: Answer) -> list[Row]:
 
 def _command(study: Study, *settings: str, dropped: tuple[str, ...] = ()) -> str:
     """The sweep's command with these settings in place of any that were typed."""
-    dropped += ("hydra.sweep.dir=", *(f"{setting.partition('=')[0]}=" for setting in settings))
+    dropped += ("hydra.sweep.dir=", *(setting.lstrip("+").partition("=")[0] + "=" for setting in settings))
     words = shlex.split(study.sweep.command)
     kept = [word for word in words[3:] if not word.lstrip("+").startswith(dropped)]
     command = shlex.join([*words[:3], *kept, *settings])

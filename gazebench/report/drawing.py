@@ -1,4 +1,4 @@
-"""The style that all figures share, and how they are saved."""
+"""The style that all figures share, the one chart that draws most of them, and how they are saved."""
 
 import io
 import math
@@ -9,17 +9,20 @@ from contextlib import contextmanager
 from typing import Any, NamedTuple
 
 import matplotlib as mpl
+import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from gazebench.evaluation.metric import Metric
+from gazebench.report.words import Entry, grouped, unique
 
 WIDTH_IN = 7.0  # two columns of a paper
 # Okabe and Ito's colours. Markers repeat what colour says, for print in grey.
 COLOURS = ("#0072B2", "#D55E00", "#000000", "#009E73", "#CC79A7", "#E69F00", "#56B4E9")
-MARKERS = "osD^vPX<>*h"
+MARKERS, BASELINE_MARKERS = "osD^vPX<>*h", "x|+12"
+MAX_ROWS, MAX_SERIES, MAX_PANELS, MAX_TICKS = 20, 20, 9, 8
 STYLE: Any = {
     "font.size": 8,
     "font.sans-serif": ["DejaVu Sans", "Verdana", "Arial"],
@@ -47,6 +50,24 @@ class Plot(NamedTuple):
     caption: str
     figure: Figure
     metrics: Sequence[Metric] = ()  # to be explained under it
+    numbers: Sequence[Entry] = ()
+
+
+class Panel(NamedTuple):
+    x_label: str
+    y_label: str = ""
+    title: str = ""
+    key: str = ""  # parts panels that read the same
+
+
+class Mark(NamedTuple):
+    """A value at `at`: along the row that a text names, above a number, or as a level line for None."""
+
+    panel: Panel
+    series: str
+    at: str | float | None
+    entry: Entry
+    baseline: str = ""  # its name, which in a row differs from the `series` that it stands beside
 
 
 @contextmanager
@@ -56,10 +77,6 @@ def styled() -> Iterator[None]:
     with mpl.rc_context(defaults | STYLE), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
         yield
-
-
-def series(index: int) -> dict[str, Any]:
-    return {"color": COLOURS[index % len(COLOURS)], "marker": MARKERS[index % len(MARKERS)]}
 
 
 def cut(items: Sized, limit: int, noun: str) -> str:
@@ -85,11 +102,83 @@ def panels(count: int, columns: int, height_in: float) -> tuple[Figure, list[Axe
     return figure, axes
 
 
-def log_scale(axes: Axes, axis: str) -> None:
-    """With plain numbers, since the default labels are mathtext."""
-    axes.set(**{f"{axis}scale": "log"})
-    axes.minorticks_off()
-    getattr(axes, f"{axis}axis").set_major_formatter("{x:g}")
+def chart(
+    name: str, caption: str, marks: list[Mark], metrics: Sequence[Metric] = (), joined: bool = False
+) -> Iterator[Plot]:
+    """A dot plot where marks are in rows, and lines or a scatter otherwise. None where there is no value."""
+    shown = unique(mark.panel for mark in marks if mark.entry.value is not None)
+    if not (marks := [mark for mark in marks if mark.panel in shown]):
+        return
+    rows = unique(mark.at for mark in marks if isinstance(mark.at, str))
+    names = unique(mark.series for mark in marks)
+    baselines, most = (
+        unique(mark.baseline for mark in marks if mark.baseline),
+        len(COLOURS) if rows else MAX_SERIES,
+    )
+    caption += cut(rows, MAX_ROWS, "rows") + cut(names, most, "series") + cut(shown, MAX_PANELS, "panels")
+    rows, names, shown = rows[:MAX_ROWS], names[:most], shown[:MAX_PANELS]
+    marks = [mark for mark in marks if mark.series in names and (mark.at in rows or not rows)]
+    if any(mark.entry.notes and mark.entry.value is not None for mark in marks if rows):
+        caption += " A hollow marker has a caveat, which its table gives."
+    labels, columns = [wrapped(row, 32) for row in rows], 2 if len(shown) == 4 else 3
+    row_in = max([0.075 * (len(names) + 1), *(0.13 * (label.count("\n") + 1.4) for label in labels)])
+    figure, axes = panels(len(shown), columns, 0.7 + len(rows) * row_in if rows else 2.2)
+    handles: dict[str, Any] = {}
+    for index, (own, panel) in enumerate(zip(axes, shown, strict=True)):
+        drawn = [mark for mark in marks if mark.panel == panel]
+        for label, same in grouped(drawn, lambda mark: mark.baseline or mark.series).items():
+            place = names.index(same[0].series)
+            style = {"color": COLOURS[place % len(COLOURS)], "marker": MARKERS[place % len(MARKERS)]}
+            if same[0].baseline:
+                style |= {"marker": BASELINE_MARKERS[baselines.index(label) % len(BASELINE_MARKERS)]}
+            handle = _dots(own, same, rows, names, style) if rows else _points(own, same, joined, style)
+            handles[label] = handles.get(label, handle) if same[0].at is None else handle
+        own.set(
+            xlabel=wrapped(panel.x_label, 28), ylabel=wrapped(panel.y_label), title=wrapped(panel.title, 30)
+        )
+        if rows:
+            own.axvline(0, color="#999999", linewidth=0.6, zorder=0)
+            own.hlines(
+                np.arange(len(rows)) + 0.5, 0, 1, "#E5E5E5", lw=0.5, transform=own.get_yaxis_transform()
+            )
+            own.set_yticks(*((range(len(rows)), labels) if index % columns == 0 else ([],)))
+            own.set_ylim(len(rows) - 0.5, -0.5)
+        elif joined:
+            _ticks(own, sorted({float(mark.at or 0) for mark in drawn}))
+    legend(figure, {label: handle for label, handle in handles.items() if label})
+    yield Plot(name, caption, figure, metrics, [mark.entry for mark in marks if rows and not mark.baseline])
+
+
+def _dots(axes: Axes, marks: list[Mark], rows: Sequence[Any], names: Sequence[str], style: Any) -> Any:
+    lanes = np.array([names.index(mark.series) for mark in marks]) - (len(names) - 1) / 2
+    y = np.array([rows.index(mark.at) for mark in marks]) + lanes * 0.8 / (len(names) + 0.5)
+    x = np.array([mark.entry.value for mark in marks], float)
+    if marks[0].baseline:
+        return axes.plot(x, y, linestyle="", zorder=1, **style | {"color": "#666666"})[0]
+    hollow = np.array([bool(mark.entry.notes) for mark in marks])
+    axes.hlines(y, *np.transpose([mark.entry.bar or (np.nan, np.nan) for mark in marks]), style["color"])
+    axes.plot(x[hollow], y[hollow], linestyle="", markerfacecolor="white", **style)
+    for absent in y[np.isnan(x)]:
+        at_edge: Any = {"transform": axes.get_yaxis_transform(), "ha": "right", "va": "center"}
+        axes.text(1, absent, "NA", size=5.5, color=style["color"], **at_edge)
+    return axes.plot(x[~hollow], y[~hollow], linestyle="", **style)[0]
+
+
+def _points(axes: Axes, marks: list[Mark], joined: bool, style: Any) -> Any:
+    x, y = np.array([(mark.at, mark.entry.value) for mark in marks], float).T
+    if marks[0].at is None:
+        return axes.axhline(y[0], color=style["color"], linestyle=":")
+    line = (":" if marks[0].baseline else "-") if joined else ""
+    return axes.plot(x, y, linestyle=line, markersize=4.5 if len(x) <= MAX_TICKS else 2, **style)[0]
+
+
+def _ticks(axes: Axes, places: list[float]) -> None:
+    if 0 < 7 * places[0] < places[-1]:
+        axes.set_xscale("log")
+        axes.minorticks_off()
+        axes.xaxis.set_major_formatter("{x:g}")  # the default labels are mathtext
+    if len(places) <= MAX_TICKS:
+        axes.set_xticks(places)
 
 
 def legend(figure: Figure, handles: dict[str, Any]) -> None:

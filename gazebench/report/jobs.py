@@ -24,18 +24,19 @@ class SweepJob:
 
     @property
     def status(self) -> str:
-        if self.result:
-            return "finished"
-        return "unfinished" if self.failure is None else "failed"
+        return "finished" if self.result else "unfinished" if self.failure is None else "failed"
 
     @property
     def repeat(self) -> tuple[int, int]:
         return self.about["seed"], self.about["fold"]
 
     @property
-    def representation(self) -> str:
-        """Its tokenizer's name, or its model's where that reads the samples."""
-        return self.about["model" if self.about["tokenizer"] == "samples" else "tokenizer"]
+    def reads_tokens(self) -> bool:
+        return self.about["tokenizer"] != "samples"
+
+    @property
+    def has_model(self) -> bool:
+        return bool(self.result and (self.about["answer"] or self.result.provenance["training"]))
 
     @cached_property
     def config(self) -> dict[str, Any]:

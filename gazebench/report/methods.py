@@ -4,10 +4,10 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from gazebench.report.cautions import listed, span
-from gazebench.report.study import PAIR_AXES, REPEAT_AXES, Study, grouped, unique
+from gazebench.report.study import PAIR_AXES, REPEAT_AXES, Study
 from gazebench.report.table import to_latex
-from gazebench.results.privacy import is_private, spelt
+from gazebench.report.words import grouped, listed, span, unique
+from gazebench.results.privacy import WITHHELD, is_private, spelt
 
 PAPER = """@misc{motion_tokenization,
   key   = {Motion-Based Tokenization},
@@ -39,7 +39,7 @@ def paragraph(study: Study, with_intervals: bool) -> str:
 
 
 def _data(study: Study) -> Iterator[str]:
-    jobs = [condition.first for condition in study.conditions if condition.finished]
+    jobs = [condition.first for condition in study.conditions if condition.results]
     version = listed(result.provenance["versions"]["gazebench"] for result in study.results)
     yield f"We used gazebench {version}, which implements motion-based tokenization [@motion_tokenization]."
     datasets = {result.about[role]: own for result in study.results for role, own in result.datasets.items()}
@@ -49,7 +49,7 @@ def _data(study: Study) -> Iterator[str]:
         configs = [job.config.get(part) or {} for job in jobs]
         if shifts := _settings([{key: config.get(key) or None for key in SHIFTS} for config in configs]):
             yield f"The {part}'s gaze was altered{shifts}."
-    if configs := [job.config for job in jobs if job.about["tokenizer"] == job.config["tokenizer"]["name"]]:
+    if configs := [job.config for job in jobs if job.reads_tokens]:
         interfaces = (
             config.get(key) for config in configs for key in ("event_interface", "target_event_interface")
         )
@@ -59,7 +59,7 @@ def _data(study: Study) -> Iterator[str]:
 
 
 def _models(study: Study) -> Iterator[str]:
-    configs = [found.first.config for found in study.conditions if found.finished and found.about["answer"]]
+    configs = [found.first.config for found in study.conditions if found.first.has_model]
     if not configs:
         return
     yield f"The model was {_parts(config['model'] for config in configs)}."
@@ -97,8 +97,8 @@ def _parts(configs: Iterable[Any]) -> str:
 def _settings(configs: list[dict[str, Any]]) -> str:
     texts = []
     for key in unique(key for config in configs for key in config if key not in UNSAID):
-        given = unique(spelt(config.get(key)) for config in configs)
-        values = [re.sub(r"gazebench(\.\w+)*\.", "", text) for text in given if not is_private(key, text)]
+        given = (re.sub(r"gazebench(\.\w+)*\.", "", spelt(config.get(key))) for config in configs)
+        values = unique(WITHHELD if is_private(key, text) else text for text in given)
         if set(values) - {"null", "[]", "{}"}:
             texts.append(f"{key}={' or '.join(values) if len(values) <= SPELT_OUT else 'various'}")
     return f" ({', '.join(texts)})" if texts else ""

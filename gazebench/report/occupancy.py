@@ -31,14 +31,14 @@ class Raster(NamedTuple):
     warped: bool
 
 
-class Panel(NamedTuple):
+class Map(NamedTuple):
     title: str
     counts: np.ndarray
     channel: Channel | None = None
     raster: Raster | None = None
 
 
-def occupancy_panels(result: Result, role: str, title: str) -> Iterator[Panel]:
+def maps(result: Result, role: str, title: str) -> Iterator[Map]:
     """One for each channel, and none for continuous values."""
     counts = np.array(result.json("distributions.json")[role]["token_counts"])
     if not counts.any():
@@ -47,12 +47,12 @@ def occupancy_panels(result: Result, role: str, title: str) -> Iterator[Panel]:
         channels = Tokenizer.from_json(result.json("tokenizer.json")).channels
         rasters = [_raster(channel) for channel in channels]
     except Exception:  # a user's class, which may not be imported here, or may refuse made-up values
-        yield Panel(title, counts)
+        yield Map(title, counts)
         return
     parts = np.split(counts, np.cumsum([channel.size for channel in channels])[:-1])
     for channel, part, raster in zip(channels, parts, rasters, strict=True):
         if part.any():
-            yield Panel(title, part, channel, raster)
+            yield Map(title, part, channel, raster)
 
 
 def _raster(channel: Channel) -> Raster | None:
@@ -81,11 +81,11 @@ def _warp(degrees: np.ndarray, warped: bool) -> np.ndarray:
     return np.arcsinh(degrees / KNEE_DEG) if warped else degrees
 
 
-def draw_occupancy(found: list[Panel]) -> Figure:
+def draw(found: list[Map]) -> Figure:
     figure, axes = panels(len(found), 4, {1: 3.4, 2: 2.7, 3: 1.9, 4: 1.45}.get(len(found), 1.75))
     for own, panel in zip(axes, found, strict=True):
-        draw = _draw_map if panel.raster else _draw_ids
-        draw(own, panel)
+        own.set_title(wrapped(panel.title, 24), fontsize=7)
+        (_draw_map if panel.raster else _draw_ids)(own, panel)
     if images := [image for own in axes for image in own.images]:
         decades = range(LOWEST_DECADE, 1)
         bar = figure.colorbar(images[0], ax=axes, shrink=min(0.9, 2.2 / figure.get_figheight()))
@@ -94,7 +94,7 @@ def draw_occupancy(found: list[Panel]) -> Figure:
     return figure
 
 
-def _draw_map(axes: Axes, panel: Panel) -> None:
+def _draw_map(axes: Axes, panel: Map) -> None:
     assert panel.channel and panel.raster
     channel, (bins, span_deg, warped) = panel.channel, panel.raster
     shares = panel.counts.reshape(2 if channel.event_type else 1, -1).sum(axis=0) / panel.counts.sum()
@@ -118,20 +118,12 @@ def _draw_map(axes: Axes, panel: Panel) -> None:
     change = "Δ " if isinstance(channel.feature, Motion) else ""
     axes.set(xlabel=f"{change}Yaw (°)", ylabel=f"{change}Pitch (°)")
     names = ["zero", "outside"] if channel.has_zero else ["outside"]
-    special = [
-        f"{name} {share:.1%}" for name, share in zip(names, shares[channel.quantizer.size :], strict=False)
-    ]
-    axes.set_title("\n".join(filter(None, [wrapped(panel.title, 24), "\n".join(special)])), fontsize=7)
+    for name, share in zip(names, shares[channel.quantizer.size :], strict=False):
+        axes.title.set_text(f"{axes.get_title()}\n{name} {share:.1%}")
 
 
-def _draw_ids(axes: Axes, panel: Panel) -> None:
+def _draw_ids(axes: Axes, panel: Map) -> None:
     percent = 100 * panel.counts / panel.counts.sum()
-    if panel.channel and panel.channel.event_type and len(percent) == 2:
-        axes.bar([0, 1], percent, 0.6, color=COLOURS[0], tick_label=["fix.", "sacc."])
-        axes.set_xlabel("Event type")
-    else:
-        axes.stairs(percent, np.arange(len(percent) + 1) - 0.5, fill=True, color=COLOURS[0])
-        axes.locator_params("x", integer=True, min_n_ticks=1)
-        axes.set_xlabel("Token id")
-    axes.set_ylabel("Share (%)")
-    axes.set_title(wrapped(panel.title, 24), fontsize=7)
+    axes.stairs(percent, np.arange(len(percent) + 1) - 0.5, fill=True, color=COLOURS[0])
+    axes.locator_params("x", integer=True, min_n_ticks=1)
+    axes.set(xlabel="Token id", ylabel="Share (%)")

@@ -5,11 +5,11 @@ from typing import Any
 
 import polars as pl
 
-from gazebench.report.cautions import listed, merged, span, wording
 from gazebench.report.jobs import SweepJob
 from gazebench.report.privacy import known_ids, without_ids
-from gazebench.report.study import Condition, Study, grouped, unique
-from gazebench.report.table import Noted, Table
+from gazebench.report.study import Condition, Study
+from gazebench.report.table import Table
+from gazebench.report.words import grouped, listed, merged, span, unique
 from gazebench.store.tables import to_csv
 
 METRIC_NAME = re.compile(r"^[a-z]+/[a-z0-9_]+(?= came out)")  # in a failure, it is no path
@@ -33,62 +33,62 @@ def results_csv(study: Study) -> bytes:
     return to_csv(pl.DataFrame(rows, infer_schema_length=None))
 
 
-def _where(found: list[tuple[Condition, SweepJob]]) -> list[str]:
-    conditions = [condition for condition, _ in found]
-    return [listed(c.setting for c in conditions), listed(c.pair for c in conditions), str(len(set(found)))]
+def _by_cause(
+    name: str, title: str, caption: str, header: list[str], causes: list[tuple[tuple[str, ...], Condition]]
+) -> Table:
+    """A row for each cause, with where it arose. `causes` has an item for each job that had one."""
+    rows = [
+        [*cause, listed(own.setting for _, own in same), listed(own.pair for _, own in same), str(len(same))]
+        for cause, same in grouped(causes, lambda item: item[0]).items()
+    ]
+    return Table(name, title, caption, [*header, "Settings", "Transfers", "Jobs"], sorted(rows), names=1)
 
 
 def holes_table(study: Study) -> Table:
+    ids = known_ids(study.jobs) if any(job.failure for job in study.jobs) else set()
+
+    def cause(job: SweepJob) -> tuple[str, ...]:
+        line = (job.failure or "").strip().partition("\n")[0]
+        names = {*map(job.about.get, ("source", "target", "tokenizer")), *METRIC_NAME.findall(line)}
+        return (f"Failed: {without_ids(line, ids, {*names, *study.declared})}" if line else "Not finished.",)
+
+    causes = [(cause(job), own) for own in study.conditions for job in own.jobs if not job.result]
     caption = "Run the same command again to retry them. A failed job's error.txt has the whole message."
-    table = Table("holes", "Jobs without a result", caption, ["Cause", "Settings", "Transfers", "Jobs"], 3, 1)
-    holes = [(condition, job) for condition in study.conditions for job in condition.jobs if not job.result]
-    ids = known_ids(study.jobs) if any(job.failure for _, job in holes) else set()
-
-    def cause(job: SweepJob) -> str:
-        if job.failure is None:
-            return "Not finished."
-        line = job.failure.strip().partition("\n")[0]
-        names = {job.about[key] for key in ("source", "target", "tokenizer")}
-        return "Failed: " + without_ids(line, ids, {*names, *study.declared, *METRIC_NAME.findall(line)})
-
-    for text, found in grouped(holes, lambda hole: cause(hole[1])).items():
-        table.add([text, *_where(found)])
-    return table
+    return _by_cause("holes", "Jobs without a result", caption, ["Cause"], causes)
 
 
 def flags_table(study: Study) -> Table:
-    header = ["Flag", "Meaning", "Settings", "Transfers", "Jobs"]
-    table = Table("flags", "Flags", "Conditions under which the numbers mislead.", header, 4, 1)
-    raised = [
-        (re.sub("^(source|target)_(?!undertrained)", "", name), text, (condition, job))  # the text names it
-        for condition in study.conditions
-        for job in condition.jobs
-        for name, text in (job.result.flags if job.result else {}).items()
-    ]
-    rows: dict[tuple[str, ...], list[tuple[Condition, SweepJob]]] = {}
-    for (name, *_), alike in grouped(raised, lambda flag: (flag[0], flag[2][0].pair, wording(flag[1]))).items():
-        rows.setdefault((name, *merged(text for _, text, _ in alike)), []).extend(flag[2] for flag in alike)
-    for flag in sorted(rows):
-        table.add([*flag, *_where(rows[flag])])
-    return table
+    causes: list[tuple[tuple[str, ...], Condition]] = []
+    for same in grouped(study.conditions, lambda condition: condition.pair).values():
+        raised = [(flag, own) for own in same for result in own.results for flag in result.flags.items()]
+        texts = merged(text for (_, text), _ in raised)
+        causes += [((name, texts[text]), own) for (name, text), own in raised]
+    return _by_cause("flags", "Flags", "Conditions under which numbers mislead.", ["Flag", "Meaning"], causes)
 
 
 def datasets_table(study: Study) -> Table:
-    header = ["Dataset", "Split by", "In all", "Train", "Validation", "Test", "Recordings", "Left out"]
-    caption = "Train, validation and test count the people, or recordings, of one fold."
-    table = Table("datasets", "Datasets", caption, header, names=1)
-    used = [
-        (result.about[role], summary) for result in study.results for role, summary in result.datasets.items()
-    ]
+    used = [(result.about[role], own) for result in study.results for role, own in result.datasets.items()]
+    rows = []
     for (name, unit), found in grouped(used, lambda use: (use[0], use[1]["unit"])).items():
-        sizes = [_sizes(summary) for _, summary in found]
+        sizes = zip(*(_sizes(summary) for _, summary in found), strict=True)
         notes = unique(note for _, summary in found for note in summary["notes"])
-        table.add([Noted(name, notes), unit, *map(span, zip(*sizes, strict=True))])
-    return table
+        rows.append([name, unit, *map(span, sizes), " ".join(notes)])
+    header = [
+        "Dataset",
+        "Split by",
+        "In all",
+        "Train",
+        "Validation",
+        "Test",
+        "Recordings",
+        "Left out",
+        "Notes",
+    ]
+    caption = "Train, validation and test count the people, or recordings, of one fold."
+    return Table("datasets", "Datasets", caption, header, rows, names=1)
 
 
 def _sizes(summary: dict[str, Any]) -> list[int]:
-    groups, recordings = (
-        [side[key] for side in summary["sides"].values()] for key in ("groups", "recordings")
-    )
-    return [summary["people"], *groups, sum(recordings), len(summary["left_out"])]
+    sides = summary["sides"].values()
+    recordings = sum(side["recordings"] for side in sides)
+    return [summary["people"], *(side["groups"] for side in sides), recordings, len(summary["left_out"])]

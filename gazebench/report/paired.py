@@ -1,68 +1,68 @@
 """Intervals over people and seeds: of one contender's mean, or of its lead over another."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from math import isfinite
-from statistics import fmean
 from typing import NamedTuple
 
 from gazebench.evaluation.intervals import MIN_PEOPLE, Interval, mean_interval, nested_interval
 from gazebench.evaluation.metric import Metric
 from gazebench.evaluation.scores import Score, Scores, ratio
-from gazebench.evaluation.undefined import Undefined
-from gazebench.report import cautions
-from gazebench.report.study import Mean, Row, grouped, over_seeds, unique
-from gazebench.report.table import Noted, number
+from gazebench.report.study import Row, mean
+from gazebench.report.words import Entry, grouped, number, unique
 
 FEW_PEOPLE = f"under {MIN_PEOPLE} people were tested"
-Repeats = dict[tuple[int, int], Scores]  # a metric's sums, by seed and fold
+Repeats = dict[tuple[int, int], list[Score]]  # a metric's sums, by seed and fold
 
 
 @dataclass(eq=False)
 class Contender:
-    """A setting, or a baseline, on one or several datasets."""
+    """A setting, or a baseline as that setting's jobs measured it, on one or several datasets."""
 
-    name: str
+    setting: str
     metric: Metric
     rows: list[Row]
 
+    def __post_init__(self) -> None:
+        self.is_baseline = self.metric.kind == "baseline"
+        self.name = self.metric.title if self.is_baseline else self.setting
+        self.mean = mean(self.rows, self.metric, spread=False)
+
     @cached_property
-    def mean(self) -> Mean:
-        """Over datasets, then seeds. A seed that lacks a dataset is left out: it might lack the hardest."""
-        seeds = []
-        for values in zip(*(row.values(self.metric) for row in self.rows), strict=False):
-            numbers = [value for value in values if not isinstance(value, Undefined)]
-            reasons = [value for value in values if isinstance(value, Undefined)]
-            seeds.append(reasons[0] if reasons else fmean(numbers))
-        notes = (note for row in self.rows for note in row.fold_notes(self.metric))
-        return over_seeds(seeds, any(row.condition.population for row in self.rows), notes)
+    def score(self) -> Entry:
+        """Its mean with an interval. A metric that is a formula has no sums to make one from."""
+        if self.mean.value is None or not (found := estimate(self)).interval:
+            return self.mean
+        return found.entry._replace(notes=self.mean.notes + found.entry.notes)
 
     @cached_property
     def sums(self) -> list[Repeats]:
-        return [dict(_sums(row, row.name(self.metric))) for row in self.rows]
+        return [
+            {
+                job.repeat: sums
+                for job in row.condition.jobs
+                if job.result and (sums := job.result.scores.sums(row.name(self.metric)))
+            }
+            for row in self.rows
+        ]
 
     @cached_property
     def each_dataset(self) -> list["Contender"]:
-        return [Contender(self.name, self.metric, [row]) for row in self.rows]
-
-    @cached_property
-    def flags(self) -> tuple[str, ...]:
-        return () if self.is_baseline else cautions.flags(self.rows)
+        return [Contender(self.setting, self.metric, [row]) for row in self.rows]
 
     @cached_property
     def untested(self) -> tuple[str, ...]:
-        return unique(text for row in self.rows for text in cautions.untested(row, self.metric))
+        return unique(text for row in self.rows for text in row.untested(self.metric))
 
-    @property
-    def is_baseline(self) -> bool:
-        return self.metric.kind == "baseline"
+    def flags(self, no_verdict: bool = False) -> tuple[str, ...]:
+        return unique(text for row in self.rows if not self.is_baseline for text in row.flags("", no_verdict))
 
-
-def _sums(row: Row, name: str) -> Iterator[tuple[tuple[int, int], Scores]]:
-    for job in row.condition.jobs:
-        if job.result and (sums := job.result.scores.sums(name)):
-            yield job.repeat, Scores(job.result.declared, sums)
+    @cached_property
+    def label(self) -> Entry:
+        return Entry(
+            f"{self.name} (baseline)" if self.is_baseline else self.name, self.flags() + self.untested
+        )
 
 
 class Estimate(NamedTuple):
@@ -70,88 +70,72 @@ class Estimate(NamedTuple):
 
     metric: Metric
     interval: Interval | None
-    seeds: int = 0
     doubt: str = ""  # why the interval cannot be relied on
     no_verdict: tuple[str, ...] = ()  # flags under which even a sure difference means nothing
     notes: tuple[str, ...] = ()
+    seeds: int = 0
     ahead_for: int = 0  # how many people the first scores better on; counted where they are few
 
     @property
-    def bounds(self) -> tuple[float, float] | None:
-        return None if self.doubt or not self.interval else (self.interval.low, self.interval.high)
+    def lead(self) -> int:
+        """1 if the first is clearly better than the second, -1 if it is clearly worse, and 0 otherwise."""
+        if not self.interval or self.interval.low <= 0 <= self.interval.high:
+            return 0
+        return 1 if merit(self.interval.estimate, self.metric) > 0 else -1
 
     @property
-    def holds_zero(self) -> bool:
-        return not self.interval or self.interval.low <= 0 <= self.interval.high
-
-    @property
-    def is_behind(self) -> bool:
-        """Whether the first is clearly worse than the second."""
-        return bool(self.interval and not self.holds_zero and merit(self.interval.estimate, self.metric) < 0)
-
-    def shown(self) -> Noted:
+    def entry(self) -> Entry:
         if not self.interval:
-            return Noted("NA", (self.doubt,))
-        value = number(self.interval.estimate, self.metric.digits)
-        if not self.bounds:
-            return Noted(value, (*self.notes, f"no interval: {self.doubt}"))
-        low, high = (number(bound, self.metric.digits) for bound in self.bounds)
-        return Noted(f"{value} [{low}, {high}]", self.notes)
+            return Entry("NA", (self.doubt,))
+        value, low, high = (number(own, self.metric.digits) for own in self.interval[:3])
+        if self.doubt:
+            return Entry(value, (*self.notes, f"no interval: {self.doubt}"), self.interval.estimate)
+        return Entry(f"{value} [{low}, {high}]", self.notes, self.interval.estimate, self.interval[1:3])
 
 
-def estimate(contenders: Sequence[Contender], nested: bool) -> Estimate:
+def estimate(*sides: Contender) -> Estimate:
     """Of one contender or two, from the seeds, folds and recordings that both scored."""
-    metric, rows, notes = contenders[0].metric, contenders[0].rows, []
-    datasets = [_paired(sides, notes) for sides in zip(*(side.sums for side in contenders), strict=True)]
-    seeds = [seed for seed in datasets[0] if all(seed in dataset for dataset in datasets)]
-    if not seeds:
-        return Estimate(metric, None, doubt="no recording was scored by both in one seed and fold")
-    first, *second = (
-        [[data[seed][side] for seed in seeds] for data in datasets] for side in range(len(contenders))
-    )
-    if nested and len(rows) == 1:
-        interval = nested_interval(first[0], *(side[0] for side in second))
-    else:
-        interval = mean_interval(first, *second)
-    people = [{(score.dataset, score.person) for sums in dataset for score in sums} for dataset in first]
+    metric, study, notes = sides[0].metric, sides[0].rows[0].condition.study, list[str]()
+    datasets = [_paired(own, metric, notes) for own in zip(*(side.sums for side in sides), strict=True)]
+    if not (seeds := [seed for seed in datasets[0] if all(seed in dataset for dataset in datasets)]):
+        return Estimate(metric, None, "no recording was scored by both in one seed and fold")
+    sums = [[[dataset[seed][side] for seed in seeds] for dataset in datasets] for side in range(len(sides))]
+    is_nested = study.nested and len(datasets) == 1
+    interval = nested_interval(*(side[0] for side in sums)) if is_nested else mean_interval(*sums)
+    people = [{(score.dataset, score.person) for seed in dataset for score in seed} for dataset in sums[0]]
     doubt, ahead_for = "", 0
     if any(person is None for dataset in people for _, person in dataset):
         doubt = "the measure has no scores by person"
     elif len(set().union(*people)) < interval.people:
         doubt = "its datasets hold the same people"
     elif min(map(len, people)) < MIN_PEOPLE or not isfinite(interval.high):
-        doubt = FEW_PEOPLE
-        ahead_for = _ahead_for(first, second[0], metric) if second else 0
-    settings = (row for side in contenders if not side.is_baseline for row in side.rows)
-    no_verdict = cautions.flags(settings, no_verdict=True)
-    return Estimate(metric, interval, len(seeds), doubt, no_verdict, unique(notes), ahead_for)
+        doubt, own, other = FEW_PEOPLE, _by_person(sums[0]), _by_person(sums[-1])
+        ahead_for = sum(merit(own[person] - other[person], metric) > 0 for person in own)
+    no_verdict = unique(text for side in sides for text in side.flags(no_verdict=True))
+    return Estimate(metric, interval, doubt, no_verdict, unique(notes), len(seeds), ahead_for)
 
 
-def _paired(sides: Sequence[Repeats], notes: list[str]) -> dict[int, list[list[Score]]]:
+def _paired(sides: Sequence[Repeats], metric: Metric, notes: list[str]) -> dict[int, list[list[Score]]]:
     """By seed, each side's pooled sums for the places that all sides have."""
     shared = [repeat for repeat in sides[0] if all(repeat in side for side in sides)]
     if len(shared) < (count := len(set().union(*sides))):
         notes.append(f"from the {len(shared)} of {count} seeds and folds that both finished")
     seeds = {}
     for seed, repeats in grouped(shared, lambda repeat: repeat[0]).items():
-        pooled = [Scores.pooled([side[repeat] for repeat in repeats]).rows() for side in sides]
-        places = set.intersection(*({score.place for score in sums} for sums in pooled))
-        if any(len({score.place for score in sums}) > len(places) for sums in pooled):
+        folds = ([Scores({side[at][0].metric: metric}, side[at]) for at in repeats] for side in sides)
+        pooled = [Scores.pooled(own).rows() for own in folds]
+        places = [{score.place for score in sums} for sums in pooled]
+        if (common := set.intersection(*places)) != set.union(*places):
             notes.append("from the recordings that both scored")
-        if places:
-            seeds[seed] = [[score for score in sums if score.place in places] for sums in pooled]
+            pooled = [[score for score in sums if score.place in common] for sums in pooled]
+        if common:
+            seeds[seed] = pooled
     return seeds
 
 
-def _ahead_for(first: list[list[list[Score]]], second: list[list[list[Score]]], metric: Metric) -> int:
-    def by_person(datasets: list[list[list[Score]]]) -> dict[object, list[Score]]:
-        scores = (score for seeds in datasets for sums in seeds for score in sums)
-        return grouped(scores, lambda score: (score.dataset, score.person))
-
-    others = by_person(second)
-    return sum(
-        merit(ratio(own) - ratio(others[person]), metric) > 0 for person, own in by_person(first).items()
-    )
+def _by_person(datasets: list[list[list[Score]]]) -> dict[object, float]:
+    scores = (score for seeds in datasets for sums in seeds for score in sums)
+    return {who: ratio(own) for who, own in grouped(scores, lambda own: (own.dataset, own.person)).items()}
 
 
 def merit(value: float, metric: Metric) -> float:

@@ -50,13 +50,15 @@ egtea_protocol:
   split.by: [recording, "the paper splits by recording (split.by=recording)"]
   trainer.sampling: [recording, "the paper samples recordings uniformly (trainer.sampling=recording)"]
 
-captions:
-  beside: >-
-    The paper leaves its model's size, budget, splits, I-VT constants and most bins open, so ours may differ there too.
+tables:  # each one's title and caption
+  paper:
+  - Beside the paper
+  - The paper leaves its model's size, budget, splits, I-VT constants and most bins open, so ours may differ there too.
     Marks on its values name the known differences.
-  apart: >-
-    The paper's values here follow its Figure 1, whose perplexities seem out of reach of a model that sees only the past.
-    They do not compare with ours: neither agreement nor disagreement shows anything.
+  paper_apart:
+  - Values that do not compare
+  - The paper's values here follow its Figure 1, whose perplexities seem out of reach of a model that sees only the past.
+    They do not compare with ours, so neither agreement nor disagreement shows anything.
 
 notes:
   scoring: the paper scores this outside Table 1's protocol, which we use throughout, so the two may not compare

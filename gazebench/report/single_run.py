@@ -1,14 +1,18 @@
-"""The pictures of panel run."""
+"""The pictures of one run."""
 
+from collections.abc import Iterator
+from itertools import pairwise, product
+from statistics import geometric_mean
 from typing import Any
 
 import numpy as np
 from matplotlib.figure import Figure
 
 from gazebench.data.recording import SACCADE
-from gazebench.report.drawing import COLOURS, legend, log_scale, panels, save, styled, wrapped
-from gazebench.report.occupancy import draw_occupancy, occupancy_panels
+from gazebench.report import occupancy
+from gazebench.report.drawing import COLOURS, Mark, Panel, chart, legend, panels, save, styled, wrapped
 from gazebench.report.study import caveats
+from gazebench.report.words import Entry
 from gazebench.results.folder import FIGURES, Result
 from gazebench.store.keys import digest
 
@@ -23,18 +27,20 @@ def render(result: Result) -> dict[str, bytes]:
 
 def shared_figures(result: Result) -> dict[str, bytes]:
     """Those that show no one's gaze or id."""
-    names, figures = _names(result), {}
-    key = digest(
-        names, caveats([result.about]), result.json("distributions.json"), result.json("tokenizer.json")
-    )
+    names, distributions = _names(result), result.json("distributions.json")
+    key = digest(names, caveats([result.about]), distributions, result.json("tokenizer.json"))
     with styled():
         if key not in _drawn:
-            figures["amplitudes"] = _amplitudes(result.json("distributions.json"), names)
-            if maps := [panel for role in names for panel in occupancy_panels(result, role, names[role])]:
-                figures["occupancy"] = draw_occupancy(maps)
+            figures = _lines("amplitudes", _amplitudes(distributions, names))
+            if maps := [own for role in names for own in occupancy.maps(result, role, names[role])]:
+                figures["occupancy"] = occupancy.draw(maps)
             _drawn[key] = _saved(figures, result)
         curves = result.json("curves.json") if "curves.json" in result.files else {}
-        return _drawn[key] | _saved({"training": _curves(curves)} if curves else {}, result)
+        return _drawn[key] | _saved(_lines("training", _curves(curves)), result)
+
+
+def _lines(name: str, marks: Iterator[Mark]) -> dict[str, Figure]:
+    return {plot.name: plot.figure for plot in chart(name, "", list(marks), joined=True)}
 
 
 def _names(result: Result) -> dict[str, str]:
@@ -51,56 +57,35 @@ def _traces(traces: dict[str, Any], names: dict[str, str]) -> Figure:
     figure.set_figwidth(9)
     handles: dict[str, Any] = {}
     for panel, (role, name) in zip(axes, names.items(), strict=True):
-        samples, events = (
-            {k: np.array(v) for k, v in traces[role][p].items()} for p in ("samples", "events")
-        )
+        samples, events = traces[role]["samples"], traces[role]["events"]
         gaps = np.flatnonzero(np.diff(samples["segment"])) + 1
         for angle, colour in zip(("yaw", "pitch"), COLOURS, strict=False):
-            line = (
-                np.insert(samples[key].astype(float), gaps, np.nan) for key in ("time_ms", f"{angle}_deg")
-            )
-            handles[angle] = panel.plot(next(line) / 1000, next(line), color=colour)[0]
-            centres = panel.plot(events["time_ms"] / 1000, events[f"{angle}_deg"], "k.", markersize=2.5)
-        spans_s = np.stack([events["start_ms"], events["end_ms"] - events["start_ms"]], axis=1) / 1000
-        handles["event centre"] = centres[0]
-        handles["saccade"] = panel.broken_barh(
-            spans_s[events["kind"] == SACCADE].tolist(),
-            (0, 1),
-            transform=panel.get_xaxis_transform(),
-            color="#CCCCCC",
-        )
-        if len(time_s := samples["time_ms"] / 1000) > 1:  # a long fixation reaches beyond the excerpt
-            panel.set_xlim(time_s[0], time_s[-1])
-        title = wrapped(
-            ": ".join(filter(None, [name, traces[role]["recording"], traces[role].get("fault")])), 120
-        )
-        panel.set(title=title, xlabel="Time (s)", ylabel="Right or up (°)")
+            line = np.array([np.divide(samples["time_ms"], 1000), samples[f"{angle}_deg"]], float)
+            handles[angle] = panel.plot(*np.insert(line, gaps, np.nan, axis=1), color=colour)[0]
+            centres = np.divide(events["time_ms"], 1000), events[f"{angle}_deg"]
+            handles["event centre"] = panel.plot(*centres, "k.", markersize=2.5)[0]
+        if line.shape[1] > 1:  # a long fixation reaches beyond the excerpt
+            panel.set_xlim(line[0, [0, -1]])
+        for kind, start_ms, end_ms in zip(events["kind"], events["start_ms"], events["end_ms"], strict=True):
+            if kind == SACCADE:
+                handles["saccade"] = panel.axvspan(start_ms / 1000, end_ms / 1000, color="#CCCCCC", lw=0)
+        title = ": ".join(filter(None, [name, traces[role]["recording"], traces[role].get("fault")]))
+        panel.set(title=wrapped(title, 120), xlabel="Time (s)", ylabel="Right or up (°)")
     legend(figure, handles)
     return figure
 
 
-def _amplitudes(distributions: dict[str, Any], names: dict[str, str]) -> Figure:
-    figure, (axes,) = panels(1, 1, 2.4)
-    handles = {}
-    for (role, name), colour, dashes in zip(names.items(), COLOURS, ("-", "--"), strict=False):
-        counts = np.array(distributions[role]["amplitude_counts"])
-        percent = 100 * counts / max(counts.sum(), 1)
-        handles[name] = axes.stairs(percent, distributions["amplitude_edges_deg"], color=colour, ls=dashes)
-    log_scale(axes, "x")
-    axes.set(xlabel="Distance between successive fixations (°)", ylabel="Share (%)")
-    legend(figure, handles)
-    return figure
+def _amplitudes(distributions: dict[str, Any], names: dict[str, str]) -> Iterator[Mark]:
+    panel = Panel("Distance between successive fixations (°)", "Share (%)")
+    for role, name in names.items():
+        counts = distributions[role]["amplitude_counts"]
+        for count, edges_deg in zip(counts, pairwise(distributions["amplitude_edges_deg"]), strict=True):
+            yield Mark(panel, name, geometric_mean(edges_deg), Entry(value=100 * count / max(sum(counts), 1)))
 
 
-def _curves(curves: dict[str, list[dict[str, float]]]) -> Figure:
-    figure, axes = panels(len(curves), 3, 2.2)
-    handles = {}
-    for panel, (model, curve) in zip(axes, curves.items(), strict=True):
-        for side, colour, style in zip(("train", "validation"), COLOURS, ("o--", "s-"), strict=False):
-            points = [(point["step"], point[f"{side}_bits"]) for point in curve if f"{side}_bits" in point]
-            handles[side] = panel.plot(*np.reshape(points, (-1, 2)).T, style, color=colour, markersize=2.5)[0]
-        panel.set(
-            title=f"{model.replace('_', ' ').capitalize()} model", xlabel="Step", ylabel="Loss (bits/token)"
-        )
-    legend(figure, handles)
-    return figure
+def _curves(curves: dict[str, list[dict[str, float]]]) -> Iterator[Mark]:
+    for model, curve in curves.items():
+        panel = Panel("Step", "Loss (bits/token)", f"{model.replace('_', ' ').capitalize()} model")
+        for side, point in product(("train", "validation"), curve):
+            if f"{side}_bits" in point:
+                yield Mark(panel, side, point["step"], Entry(value=point[f"{side}_bits"]))

@@ -1,53 +1,28 @@
 """A sweep's jobs, grouped into conditions whose folds are pooled and whose seeds are averaged."""
 
-import re
-import statistics
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, NamedTuple, TypeVar
+from math import dist
+from statistics import fmean
+from typing import Any, NamedTuple
 
 from gazebench.evaluation.metric import DOMAINS, Metric, Role
-from gazebench.evaluation.scores import Scores
-from gazebench.evaluation.undefined import Undefined, Value
+from gazebench.evaluation.scores import NOT_MEASURED, Scores
+from gazebench.evaluation.undefined import Undefined
 from gazebench.report.jobs import SweepJob
+from gazebench.report.words import Entry, describe, grouped, merged, number, unique
 from gazebench.results.sweeps import Sweep
 
 REPEAT_AXES = ("seed", "split.fold")
 PAIR_AXES = ("dataset", "target", "direction")
-STRIDE, CONTEXT = "tokenizer.delta_stride_ms", "model.context_len"
-LABELS = {"tokenizer": "{}", "variant": "{}", STRIDE: "stride {} ms", CONTEXT: "context {}"}
 JACKKNIFE = "95% intervals over people and seeds (a jackknife over people, with Student's t)"
 NESTED = "95% intervals that, on a single dataset, are the paper's nested bootstrap, which is too narrow"
 NO_JOB = Undefined("no job finished")
-T = TypeVar("T")
-K = TypeVar("K", bound=Hashable)
-
-
-def grouped(items: Iterable[T], key: Callable[[T], K]) -> dict[K, list[T]]:
-    groups: dict[K, list[T]] = {}
-    for item in items:
-        groups.setdefault(key(item), []).append(item)
-    return groups
-
-
-def unique(items: Iterable[K]) -> tuple[K, ...]:
-    return tuple(dict.fromkeys(items))
 
 
 def without(params: dict[str, str], axes: Iterable[str]) -> tuple[tuple[str, str], ...]:
     return tuple((axis, value) for axis, value in params.items() if axis not in axes)
-
-
-def describe(params: Iterable[tuple[str, str]]) -> str:
-    """Such as `ang_delta, stride 80 ms, grid=[12,9]`. Numbers that a search drew are rounded."""
-    labels = []
-    for axis, value in sorted(params, key=lambda param: param[0] != "tokenizer"):
-        value = re.sub(r"^-?\d+\.\d{10,}(e-?\d+)?$", lambda drawn: f"{float(drawn[0]):.6g}", value)
-        labels.append(
-            LABELS[axis].format(value) if axis in LABELS else f"{re.sub('^tokenizer[./]', '', axis)}={value}"
-        )
-    return ", ".join(labels)
 
 
 def caveats(abouts: list[dict[str, Any]]) -> list[str]:
@@ -61,44 +36,39 @@ def caveats(abouts: list[dict[str, Any]]) -> list[str]:
     ]
 
 
-class Mean(NamedTuple):
-    value: float | None
-    std: float | None = None  # over seeds; None for a single one
-    notes: tuple[str, ...] = ()  # why there is no value, or what it leaves out
+def family(metric: Metric) -> str:
+    return metric.family or metric.name
 
 
-def over_seeds(values: Sequence[Value], population: bool, notes: Iterable[str] = ()) -> Mean:
-    numbers = [value for value in values if not isinstance(value, Undefined)]
-    reasons = unique(value.reason for value in values if isinstance(value, Undefined))
-    if not numbers:
-        return Mean(None, notes=reasons)
-    if reasons:
-        notes = [f"from {len(numbers)} of {len(values)} seeds (otherwise {'; '.join(reasons)})", *notes]
-    mean, degrees = statistics.fmean(numbers), len(numbers) if population else len(numbers) - 1
-    std = (sum((number - mean) ** 2 for number in numbers) / degrees) ** 0.5 if len(numbers) > 1 else None
-    return Mean(mean, std, unique(notes))
+def is_of_stream(metric: Metric) -> bool:
+    """Whether it describes a dataset's tokens, and no model."""
+    return "{role}" in family(metric)
 
 
 @dataclass(eq=False)
 class Condition:
     """One setting on one pair of datasets, over seeds and folds."""
 
-    setting: str
+    study: "Study"
     pair: str
     jobs: list[SweepJob]
-    population: bool  # whether deviations are the population's
     directions: tuple["Condition", ...] = ()  # the two that it pools, if any
 
     def __post_init__(self) -> None:
-        self.finished = [job for job in self.jobs if job.result]
-        self.first = (self.finished or self.jobs)[0]
+        self.results = [job.result for job in self.jobs if job.result]
+        self.first = next((job for job in self.jobs if job.result), self.jobs[0])
         self.about = self.first.about
         self.params = dict(without(self.first.params, REPEAT_AXES))
-        results = [job.result for job in self.jobs if job.result]
-        self.no_verdict = {name for result in results for name in result.no_verdict}
-        self.flags: dict[str, list[str]] = {}  # the message of each job that raised one
-        for name, text in (flag for result in results for flag in result.flags.items()):
-            self.flags.setdefault(name, []).append(text)
+        self.setting = self.named()
+        self.ways = self.directions or (self,)
+
+    def named(self, *unsaid: str) -> str:
+        """Its swept settings, apart from the datasets and these axes."""
+        idle = (
+            [] if self.first.reads_tokens else [axis for axis in self.params if axis.startswith("tokenizer")]
+        )
+        params = dict(without(self.params, [*PAIR_AXES, *unsaid, *idle]))
+        return describe(params) or self.about["tokenizer" if self.first.reads_tokens else "model"]
 
     @cached_property
     def seeds(self) -> list[tuple[Scores | None, bool]]:
@@ -112,9 +82,19 @@ class Condition:
         return seeds
 
     @cached_property
+    def flags(self) -> list[tuple[str, str]]:
+        """Each flag's name and message."""
+        found = []
+        raised = (flag for result in self.results for flag in result.flags.items())
+        for name, same in grouped(raised, lambda flag: flag[0]).items():
+            some = "" if len(same) == len(self.results) else "In some seeds or folds: "
+            found += [(name, some + text) for text in unique(merged(text for _, text in same).values())]
+        return found
+
+    @cached_property
     def alphabet(self) -> str:
-        """Equal where a token means the same."""
-        parts = ("tokenizer", "event_interface", "target_event_interface")
+        """Equal where the same tokens are scored."""
+        parts = ("tokenizer", "event_interface", "target_event_interface", "min_events")
         return repr([self.first.config.get(part) for part in parts])
 
 
@@ -133,41 +113,76 @@ class Row(NamedTuple):
         role = metric.role or ("target" if self.condition.about["target"] else "source")
         return metric.name if role == (self.role or role) and not (self.dataset and role == "target") else ""
 
-    def values(self, metric: Metric) -> list[Value]:
-        name = self.name(metric)
-        return [scores.value(name, self.dataset) if scores else NO_JOB for scores, _ in self.condition.seeds]
-
-    def mean(self, metric: Metric) -> Mean:
+    def mean(self, metric: Metric) -> Entry:
         ways = [self._replace(condition=way).mean(metric).value for way in self.condition.directions]
         if ways.count(None) == 1:  # or the pooled value would be one direction's under another name
-            return Mean(None, notes=("one direction has no value",))
-        return over_seeds(self.values(metric), self.condition.population, self.fold_notes(metric))
+            return Entry("NA", ("one direction has no value",))
+        return mean([self], metric)
 
-    def fold_notes(self, metric: Metric) -> Iterator[str]:
-        name = self.name(metric)
-        for scores, whole in self.condition.seeds:
-            if scores and not whole:
-                yield "some folds did not finish"
-            if scores and (reasons := scores.reasons(name)) and scores.sums(name):
-                yield f"some folds or sources have no value ({reasons[0]})"
+    def flags(self, prefix: str = "", no_verdict: bool = False) -> tuple[str, ...]:
+        """The messages of the flags that start with `prefix`, or of those that forbid a verdict."""
+        return tuple(
+            text
+            for way in self.condition.ways
+            for name, text in way.flags
+            if name.startswith(prefix) and not (self.role == "source" and name.startswith("target_"))
+            if not no_verdict or any(name in result.no_verdict for result in way.results)
+        )
 
-    def concerns(self, flag: str) -> bool:
-        return not (self.role == "source" and flag.startswith("target_"))
+    def untested(self, metric: Metric) -> Iterator[str]:
+        """Says so where the folds that ran leave people out, and more folds would test them."""
+        role = self.role or metric.role or "source"
+        for way in self.condition.ways:
+            folds = {result.about["fold"]: result for result in way.results}.values()
+            sums = [score for fold in folds for score in fold.scores.sums(self.name(metric)) if score.person]
+            if not sums or len({job.repeat[1] for job in way.jobs}) == way.about["folds"]:
+                continue
+            people, dataset = (
+                len({(score.dataset, score.person) for score in sums}),
+                way.results[0].datasets[role],
+            )
+            held_out = sum(fold.datasets[role]["sides"][way.about["scored"]]["groups"] for fold in folds)
+            # A measure with folds of its own scores more people than the split holds out.
+            if people <= held_out and people < dataset["people"] and dataset["sides"]["train"]["groups"]:
+                tested = f"{people} of the {dataset['people']} {dataset['unit']}s of {way.about[role]}"
+                yield f"The folds tested only {tested}. split.fold=all tests them all."
+
+
+def mean(rows: Sequence[Row], metric: Metric, spread: bool = True) -> Entry:
+    """Over datasets, then seeds. A seed that lacks a dataset is left out: it might lack the hardest."""
+    names, values, reasons, notes = [row.name(metric) for row in rows], [], [], []
+    for seed in zip(*(row.condition.seeds for row in rows), strict=False):
+        found = []
+        for row, name, (scores, whole) in zip(rows, names, seed, strict=True):
+            found.append(scores.value(name, row.dataset) if scores else NO_JOB)
+            notes += ["some folds did not finish"] if scores and not whole else []
+            if scores and scores.reasons(name) and scores.sums(name):
+                notes.append(f"some folds or sources have no value ({scores.reasons(name)[0]})")
+        if undefined := [value.reason for value in found if isinstance(value, Undefined)]:
+            reasons.append(undefined[0])
+        else:
+            values.append(fmean(found))  # type: ignore[arg-type]
+    if not values:
+        if set(reasons) == {NOT_MEASURED.reason}:
+            return Entry()
+        return Entry("missing" if set(reasons) == {NO_JOB.reason} else "NA", unique(reasons))
+    if reasons:
+        seeds = f"{len(values)} of {len(values) + len(reasons)} seeds"
+        notes.insert(0, f"from {seeds} (otherwise {'; '.join(unique(reasons))})")
+    value, degrees = fmean(values), len(values) - (0 if rows[0].condition.study.population else 1)
+    std = dist(values, [value] * len(values)) / max(degrees, 1) ** 0.5
+    entry = Entry(number(value, metric.digits), unique(notes), value)
+    # Most streams do not depend on the seed, and a column of zero deviations hides those that do.
+    if not spread or std < 1e-9:
+        return entry
+    return entry._replace(text=f"{entry.text} ± {number(std, metric.digits)}", bar=(value - std, value + std))
 
 
 def alphabets_differ(rows: Iterable[Row]) -> bool:
     """Whether settings on one pair of datasets have tokens that mean different things."""
-    pairs = grouped((row.condition for row in rows if row.condition.finished), lambda found: found.pair)
-    return any(same[0].alphabet != other.alphabet for same in pairs.values() for other in same)
-
-
-def family(metric: Metric) -> str:
-    return metric.family or metric.name
-
-
-def is_of_stream(metric: Metric) -> bool:
-    """Whether it describes a dataset's tokens, and no model."""
-    return "{role}" in (metric.family or "")
+    finished = (row.condition for row in rows if row.condition.results and row.condition.first.reads_tokens)
+    pairs = grouped(finished, lambda found: found.pair).values()
+    return any(same[0].alphabet != other.alphabet for same in pairs for other in same)
 
 
 class Study:
@@ -178,17 +193,16 @@ class Study:
         self.population = bool(sweep.report.get("population_std"))
         self.caveats = caveats([job.about for job in jobs])
         self.results = [job.result for job in jobs if job.result]
-        self.failed = sum(job.status == "failed" for job in jobs)
         self.declared = {name: metric for result in self.results for name, metric in result.declared.items()}
         self.answers = self.families(lambda metric: metric.kind == "answer")
-        self.conditions = []
-        for params, same in grouped(jobs, lambda job: without(job.params, REPEAT_AXES)).items():
-            setting = describe(without(dict(params), PAIR_AXES)) or same[0].representation
-            self.conditions.append(Condition(setting, self._pair(same[0], "→"), same, self.population))
+        repeats = grouped(jobs, lambda job: without(job.params, REPEAT_AXES)).values()
+        self.conditions = [Condition(self, self._pair(same[0], "→"), same) for same in repeats]
         # A dataset against its own copy, say, has one name for both directions.
         for twins in grouped(self.conditions, lambda found: (found.setting, found.pair)).values():
             for twin in twins if len(twins) > 1 else []:
-                twin.pair += f" ({describe(param for param in twin.params.items() if param[0] in PAIR_AXES)})"
+                twin.pair += (
+                    f" ({describe({axis: twin.params[axis] for axis in twin.params if axis in PAIR_AXES})})"
+                )
         settings = grouped(self.conditions, lambda found: found.setting).values()
         self.with_pooled = [found for same in settings for found in self._with_both_directions(same)]
 
@@ -200,16 +214,14 @@ class Study:
         """The metric that it stands beside, or itself. A baseline that names none has its table's first."""
         if metric.beside in self.declared or metric.kind != "baseline":
             return self.declared.get(metric.beside or "", metric)
-        others = (other for other in self.declared.values() if other.kind != "baseline")
-        return next(
-            (other for other in others if (other.table, other.role) == (metric.table, metric.role)), metric
+        peers = (
+            own for own in self.declared.values() if (own.table, own.role) == (metric.table, metric.role)
         )
+        return next((peer for peer in peers if peer.kind != "baseline"), metric)
 
     def beside(self, metric: Metric) -> list[Metric]:
         """Its baselines and companions."""
-        return self.families(
-            lambda other: family(self.read_against(other)) == family(metric) != family(other)
-        )
+        return self.families(lambda own: family(self.read_against(own)) == family(metric) != family(own))
 
     def rows(self, metrics: Sequence[Metric]) -> list[Row]:
         """A row for each dataset where all metrics have twins, and for each pair otherwise."""
@@ -219,16 +231,14 @@ class Study:
         for same in grouped(self.with_pooled, lambda found: found.setting).values():
             seen: dict[str, list[Any]] = {}
             for role, found in ((role, found) for role in DOMAINS for found in same if found.about[role]):
-                if found.directions and (of_stream or role == "source"):
+                if (is_alone := of_stream or role == "source") and found.directions:
                     continue
-                label = found.about[role] if of_stream or role == "source" else found.pair
-                row = Row(found, label, role)
+                row = Row(found, found.about[role] if is_alone else found.pair, role)
                 # Every target's job repeats the source's values, and a stream is the same in either role.
-                values = [(value := row.mean(metric).value) and round(value, 9) for metric in metrics]
-                if values not in (known := seen.setdefault(label, [])):
-                    rows += _each_source(
-                        row._replace(label=f"{label} ({role} of {found.pair})") if known else row
-                    )
+                values = [row.mean(metric).text for metric in metrics]
+                if values not in (known := seen.setdefault(row.label, [])):
+                    label = f"{row.label} ({role} of {found.pair})" if known else row.label
+                    rows += _each_source(row._replace(label=label))
                     known.append(values)
         return rows
 
@@ -246,8 +256,9 @@ class Study:
         for ways in grouped(conditions, datasets).values():
             yield from ways
             if len(ways) == 2 and ways[0].about["source"] == ways[1].about["target"]:
-                pair, jobs = self._pair(ways[0].first, "↔"), ways[0].jobs + ways[1].jobs
-                yield Condition(ways[0].setting, pair, jobs, self.population, tuple(ways))
+                yield Condition(
+                    self, self._pair(ways[0].first, "↔"), ways[0].jobs + ways[1].jobs, tuple(ways)
+                )
 
 
 def _each_source(row: Row) -> list[Row]:

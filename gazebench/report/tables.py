@@ -1,19 +1,29 @@
 """The tables that follow from the declarations: means over seeds, rankings and paired differences."""
 
-import itertools
+import re
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from itertools import combinations, islice
 
 from gazebench.evaluation.metric import Metric
-from gazebench.report import cautions
-from gazebench.report.paired import Contender, Estimate, merit
-from gazebench.report.ranking import ALL_SOURCES, MAX_INTERVALS, Ranking
-from gazebench.report.study import Row, Study, alphabets_differ, grouped, is_of_stream, unique
-from gazebench.report.table import MINUS, Noted, Table, file_name, heading, shown
+from gazebench.report.paired import Contender, estimate
+from gazebench.report.ranking import MAX_INTERVALS, Ranking
+from gazebench.report.study import Row, Study, alphabets_differ, is_of_stream
+from gazebench.report.table import Table
+from gazebench.report.words import ALPHABETS, MINUS, Entry, grouped, heading, listed
 
-MAX_COLUMNS, MAX_RANKINGS, MAX_COMPARISONS = 9, 12, 500
-ALPHABETS = "Values per token do not rank settings whose tokens differ."
-UNCORRECTED = "Intervals are not corrected for the number of comparisons."
+MAX_COLUMNS, MAX_RANKINGS, MAX_COMPARISONS = 12, 12, 500
+
+
+def file_name(title: str) -> str:
+    return "_".join(re.findall("[a-z0-9]+", title.partition(":")[0].lower()))[:60] or "table"
+
+
+def named(row: Row, metrics: Sequence[Metric]) -> Entry:
+    """A row's setting, with what may mislead in it."""
+    if all(map(is_of_stream, metrics)):
+        return Entry(row.condition.setting, row.flags(f"{row.role}_"))
+    untested = (text for metric in metrics if metric.kind == "answer" for text in row.untested(metric))
+    return Entry(row.condition.setting, (*row.flags(), *untested))
 
 
 def metric_tables(study: Study, declared: list[Metric]) -> Iterator[Table]:
@@ -23,182 +33,91 @@ def metric_tables(study: Study, declared: list[Metric]) -> Iterator[Table]:
     rows, title, by_dataset = study.rows(metrics), metrics[0].table, all(metric.family for metric in metrics)
     leads = grouped(study.families(metrics.__contains__) if by_dataset else metrics, study.read_against)
     main = [lead for lead in leads if lead.kind != "detail" and not lead.point] or list(leads)
-    for part in (main, [lead for lead in leads if lead not in main]):
+    for part, suffix in ((main, ""), ([lead for lead in leads if lead not in main], "details")):
         pages: list[list[Metric]] = []
-        for columns in (leads[lead] for lead in part):
-            if not pages or len(pages[-1]) + len(columns) > MAX_COLUMNS:
+        for lead in part:
+            if not pages or len(pages[-1] + leads[lead]) > MAX_COLUMNS:
                 pages.append([])
-            pages[-1] += columns
+            pages[-1] += leads[lead]
         for columns in pages:
             header = ["Setting", "Dataset" if by_dataset else "Transfer"]
             header += [heading(metric, with_role=not by_dataset) for metric in columns]
-            table = Table(file_name(title), title, "", header, metrics=columns, folded=part is not main)
-            if table.folded:
-                table.name, table.title = f"{table.name}_details", f"{title.partition(':')[0]}, details"
-            table.title += "" if columns is pages[0] else ", continued"
-            yield _filled(table, rows)
+            entries, caption = _filled(rows, columns)
+            name = "_".join(filter(None, [file_name(title), suffix]))
+            full = ", ".join(filter(None, [title, suffix, "" if columns is pages[0] else "continued"]))
+            yield Table(name, full, caption, header, entries, columns, folded=bool(suffix))
 
 
-def terms(metrics: Sequence[Metric]) -> dict[str, str]:
-    """Titles with one meaning are explained together."""
-    meanings = grouped((metric for metric in metrics if metric.meaning), lambda metric: metric.meaning)
-    return {", ".join(unique(metric.title for metric in same)): meaning for meaning, same in meanings.items()}
-
-
-def _filled(table: Table, rows: list[Row]) -> Table:
-    absent: dict[str, list[Row]] = {}
-    for row in rows:
-        entries = [shown(row.mean(metric), metric.digits) for metric in table.metrics]
-        if all(entry.text in ("", "NA") for entry in entries):
-            for reason in dict.fromkeys(note for entry in entries for note in entry.notes):
-                absent.setdefault(reason, []).append(row)
-        else:
-            table.add([named(row, table.metrics), row.label, *entries], bool(row.condition.directions))
-    for reason, left_out in absent.items():
-        kept = {row[1][0] for row in table.rows}
-        names = (row.condition.setting if row.label in kept else row.label for row in left_out)
-        table.caption += f"No values for {cautions.listed(names)}: {reason}. "
-    if any(metric.per_token for metric in table.metrics) and alphabets_differ(rows):
-        table.caption += ALPHABETS
-    return table
-
-
-def named(row: Row, metrics: Sequence[Metric]) -> Noted:
-    """A row's setting, with what may mislead in it."""
-    if all(map(is_of_stream, metrics)):
-        return Noted(row.condition.setting, cautions.flags([row], prefix=f"{row.role}_"))
-    untested = [
-        text for metric in metrics if metric.kind == "answer" for text in cautions.untested(row, metric)
-    ]
-    return Noted(row.condition.setting, (*cautions.flags([row]), *dict.fromkeys(untested)))
-
-
-def ranking_table(ranking: Ranking) -> Table:
-    metric, costs = ranking.metric, [*ranking.companions, *ranking.costs]
-    caption = [f"{'Lower' if metric.better == 'lower' else 'Higher'} is better."]
-    if len(ranking.datasets) > 1:
-        caption.append(f"The mean over {cautions.listed(ranking.datasets)}, which each count once.")
-    if ranking.mixes_alphabets:
+def _filled(rows: list[Row], metrics: list[Metric]) -> tuple[list[list[Entry | str]], str]:
+    """The entries of the rows that have any value, and a caption that names the others."""
+    means = {row: [row.mean(metric) for metric in metrics] for row in rows}
+    kept = {row: own for row, own in means.items() if any(entry.text not in ("", "NA") for entry in own)}
+    absent = ((note, row) for row in rows if row not in kept for entry in means[row] for note in entry.notes)
+    labels, caption = {row.label for row in kept}, []
+    for reason, same in grouped(absent, lambda at: at[0]).items():
+        names = (row.condition.setting if row.label in labels else row.label for _, row in same)
+        caption.append(f"No values for {listed(names)}: {reason}.")
+    if any(metric.per_token for metric in metrics) and alphabets_differ(rows):
         caption.append(ALPHABETS)
+    return [[named(row, metrics), row.label, *own] for row, own in kept.items()], " ".join(caption)
+
+
+def ranking_tables(ranking: Ranking, folded: bool) -> Iterator[Table]:
+    """The ranking, then each dataset's score."""
+    metric, others = ranking.metric, [*ranking.companions, *ranking.controls, *ranking.costs]
+    several, caption = len(ranking.datasets) > 1, f"{(metric.better or 'higher').capitalize()} is better."
+    caption += f" The mean over {listed(ranking.datasets)}, which each count once." if several else ""
+    caption += f" {ALPHABETS}" if ranking.mixes_alphabets else ""
     if len(ranking.contenders) > MAX_INTERVALS:
-        caption.append(f"Rows after the first {MAX_INTERVALS} have no intervals.")
-    header = ["Setting", "Rank", heading(metric), "Difference from the first", *map(heading, costs)]
-    explained = [metric, *(row.metric for row in ranking.contenders), *costs]
-    table = Table("leaderboard", ranking.title, " ".join(caption), header, 1, 1, explained)
-    for place, contender in enumerate(ranking.contenders):
-        has_value, detailed = contender.mean.value is not None, place < MAX_INTERVALS
-        name = f"{contender.name} (baseline)" if contender.is_baseline else contender.name
-        entries = [
-            Noted(name, contender.flags + contender.untested),
-            Noted(str(place + 1) if has_value and not ranking.mixes_alphabets else ""),
-            _score(ranking, contender, detailed),
-            ranking.estimate(contender, ranking.ranked[0]).shown()
-            if place and has_value and detailed
-            else "",
-            *(shown(ranking.cost(contender, cost)._replace(std=None), cost.digits) for cost in costs),
-        ]
-        table.add(entries, contender.is_baseline)
-    table.drop_empty_columns()
-    return table
+        caption += f" Rows after the first {MAX_INTERVALS} have no intervals."
+    rows, details = [], []
+    for place, own in enumerate(ranking.contenders):
+        is_ranked, in_full = own.mean.value is not None, place < MAX_INTERVALS
+        rank = Entry(str(place + 1) if is_ranked and not ranking.mixes_alphabets else "")
+        gap = estimate(own, ranking.ranked[0]).entry if place and is_ranked and in_full else Entry()
+        score, *each = (part.score if in_full else part.mean for part in [own, *own.each_dataset * several])
+        rows.append([own.label, rank, score, gap, *(ranking.other(own, other) for other in others)])
+        details.append([own.label, *each])
+    header = ["Setting", "Rank", heading(metric), "Difference from the first"]
+    header += [other.title if other.beside else heading(other) for other in others]
+    explained = [metric, *(own.metric for own in ranking.contenders), *others]
+    yield Table("leaderboard", ranking.title, caption, header, rows, explained, 1, folded)
+    if several and ranking.source:
+        title, header = f"{ranking.title}, on each dataset", ["Setting", *ranking.datasets]
+        yield Table("leaderboard_details", title, "", header, details, [metric], 1, folded)
 
 
-def _score(ranking: Ranking, contender: Contender, with_interval: bool) -> Noted:
-    mean = shown(contender.mean._replace(std=None), ranking.metric.digits)
-    if contender.mean.value is None or not with_interval:
-        return mean
-    found = ranking.estimate(contender)
-    if not found.interval:  # a metric that is a formula has no sums
-        return mean
-    return Noted(found.shown().text, mean.notes + found.shown().notes)
-
-
-def ranking_tables(rankings: list[Ranking]) -> Iterator[Table]:
-    for ranking in rankings[:MAX_RANKINGS]:
-        table = ranking_table(ranking)
-        if len(rankings) > MAX_RANKINGS:
-            table.caption += f" Only the first {MAX_RANKINGS} of {len(rankings)} rankings are made."
-        yield table
-        datasets = ranking.datasets if len(ranking.datasets) > 1 and ranking.source != ALL_SOURCES else []
-        header = ["Setting", *datasets, *(control.title for control in ranking.controls)]
-        metrics = [ranking.metric, *ranking.controls]
-        table = Table("leaderboard_details", f"{ranking.title}, in detail", "", header, 1, 1, metrics)
-        for place, contender in enumerate(ranking.contenders if len(header) > 1 else []):
-            each = [
-                _score(ranking, part, place < MAX_INTERVALS) for part in contender.each_dataset if datasets
-            ]
-            controls = [
-                shown(ranking.cost(contender, control), control.digits) for control in ranking.controls
-            ]
-            table.add([Noted(contender.name, contender.flags), *each, *controls], contender.is_baseline)
-        yield table
-
-
-class Difference(NamedTuple):
-    """Between two settings on one dataset."""
-
-    first: Contender
-    second: Contender
-    ranking: Ranking
-    main: bool  # `first` is the first setting of the sweep
-
-    @property
-    def estimate(self) -> Estimate:
-        return self.ranking.estimate(self.first, self.second)
-
-    @property
-    def where(self) -> str:
-        row = self.first.rows[0]
-        return ", ".join(
-            filter(None, [row.label if row.role == "source" else row.condition.pair, self.ranking.task])
+def paired_tables(metric: Metric, rankings: list[Ranking]) -> Iterator[Table]:
+    """Every two settings on each dataset: those against the first that was swept, then the others."""
+    pairs = (
+        (main, ranking.task, *sides)
+        for main in (True, False)
+        for ranking in rankings
+        for first, second in combinations(ranking.swept, 2)
+        if ranking.source and main == (first is ranking.swept[0])
+        for sides in zip(first.each_dataset, second.each_dataset, strict=True)
+        if all(side.mean.text not in ("", "NA") for side in sides)  # or the metric does not apply to one
+    )
+    made, caption = list(islice(pairs, MAX_COMPARISONS)), "Intervals are not corrected for their number."
+    caption += f" Only the first {MAX_COMPARISONS} comparisons are made." if any(pairs) else ""
+    header = ["A", "B", "Dataset", "Verdict", f"{heading(metric)}, A {MINUS} B", "Seeds", "People"]
+    for main, same in grouped(made, lambda pair: pair[0]).items():
+        title = f"Paired differences in {metric.title.lower()}{'' if main else ', other pairs'}"
+        rows = [_difference(*pair[1:]) for pair in same]
+        yield Table(
+            "paired" if main else "paired_others", title, caption, header, rows, [metric], 3, not main
         )
 
-    @property
-    def verdict(self) -> Noted:
-        found, metric = self.estimate, self.ranking.metric
-        if found.doubt or found.no_verdict or not found.interval:
-            return Noted(
-                f"no verdict: {found.doubt}" if found.doubt else "no verdict",
-                found.no_verdict + self.first.untested,
-            )
-        if found.holds_zero:
-            return Noted("inconclusive")
-        winner = self.first if merit(found.interval.estimate, metric) > 0 else self.second
-        notes = (
-            (ALPHABETS,) if metric.per_token and alphabets_differ(self.first.rows + self.second.rows) else ()
-        )
-        return Noted(f"{winner.name} has {metric.better} {metric.title.lower()}", notes)
 
-
-def differences(rankings: list[Ranking]) -> Iterator[Difference]:
-    """Every two settings on each dataset, those against the first setting first."""
-    for main, ranking in itertools.product((True, False), rankings):
-        firsts = ranking.swept[:1] if main else ranking.swept[1:]
-        for index, first in enumerate(firsts if ranking.source != ALL_SOURCES else []):
-            for second in ranking.swept[index + (1 if main else 2) :]:
-                for pair in zip(first.each_dataset, second.each_dataset, strict=True):
-                    # A setting that the metric does not apply to has finished, and has no value.
-                    if all(
-                        side.mean.value is not None or not side.rows[0].condition.finished for side in pair
-                    ):
-                        yield Difference(*pair, ranking, main)
-
-
-def paired_tables(found: list[Difference]) -> Iterator[Table]:
-    caption = UNCORRECTED
-    if len(found) > MAX_COMPARISONS:
-        caption += f" Only the first {MAX_COMPARISONS} comparisons are made."
-    for metric in dict.fromkeys(difference.ranking.metric for difference in found):
-        header = ["A", "B", "Dataset", "Verdict", f"{heading(metric)}, A {MINUS} B", "Seeds", "People"]
-        title = f"Paired differences in {metric.title.lower()}"
-        main = Table("paired", title, caption, header, 4, 3, [metric])
-        rest = Table("paired_others", f"{title}, other pairs", caption, header, 4, 3, [metric], folded=True)
-        for pair in (pair for pair in found[:MAX_COMPARISONS] if pair.ranking.metric == metric):
-            names = [Noted(side.name, side.flags) for side in (pair.first, pair.second)]
-            counts = [
-                str(pair.estimate.seeds),
-                str(pair.estimate.interval.people if pair.estimate.interval else 0),
-            ]
-            (main if pair.main else rest).add(
-                [*names, pair.where, pair.verdict, pair.estimate.shown(), *counts]
-            )
-        yield from (main, rest)
+def _difference(task: str, first: Contender, second: Contender) -> list[Entry | str]:
+    found, metric, row = estimate(first, second), first.metric, first.rows[0]
+    verdict = Entry("inconclusive")
+    if found.doubt or found.no_verdict:
+        verdict = Entry(": ".join(filter(None, ["no verdict", found.doubt])), found.no_verdict)
+    elif found.lead:
+        winner = first if found.lead > 0 else second
+        notes = (ALPHABETS,) if metric.per_token and alphabets_differ(first.rows + second.rows) else ()
+        verdict = Entry(f"{winner.name} has {metric.better or 'higher'} {metric.title.lower()}", notes)
+    where = ", ".join(filter(None, [row.label if row.role == "source" else row.condition.pair, task]))
+    counts = map(str, [found.seeds, found.interval.people if found.interval else 0])
+    return [first.label, second.label, where, verdict, found.entry, *counts]

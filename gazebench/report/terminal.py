@@ -3,6 +3,7 @@
 import csv
 import io
 import re
+import textwrap
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -14,16 +15,16 @@ from rich.text import Text
 from gazebench.evaluation.metric import DOMAINS
 from gazebench.evaluation.scores import ratio
 from gazebench.report import Report
-from gazebench.report.answer import Answer, paragraphs
+from gazebench.report.answer import Answer, verdicts
 from gazebench.report.jobs import SweepJob
 from gazebench.report.ranking import rankings
-from gazebench.report.study import Row, Study, grouped, is_of_stream, unique
-from gazebench.report.table import MINUS, heading, number, shown
+from gazebench.report.study import Row, Study, is_of_stream
+from gazebench.report.words import MINUS, grouped, heading, number, unique
 from gazebench.results.folder import Result, run_name
 from gazebench.results.sweeps import Sweep
 
 MAX_ROWS, MAX_RANKED = 50, 20
-NAME_CHARACTERS = 30  # longer names of rows may wrap
+NAME_CHARACTERS = 36  # longer names of rows may wrap
 RECORDINGS = {  # columns of recordings.csv
     "rate_hz": ("Hz", ".0f"),
     "duration_s": ("Seconds", ".0f"),
@@ -43,7 +44,25 @@ def say(text: str, style: str | None = None) -> None:
 def print_report(report: Report) -> None:
     for title, header, rows in report.summary["tables"]:
         say(f"\n{title}", style="bold")
-        print_table(header, [[text for text, _ in row] for row in rows], rest="the report", limit=MAX_RANKED)
+        texts = [
+            [f"{name} *" if marks else name, *(text for text, _ in rest)] for (name, marks), *rest in rows
+        ]
+        widths = [max(map(len, [*head.split(), *own])) for head, *own in zip(header, *texts, strict=True)]
+        parts = [[0]]  # the columns of each table that fits the terminal
+        for index in range(1, len(header)):
+            if parts[-1][1:] and sum(widths[own] + 2 for own in [*parts[-1], index]) > console.width:
+                parts.append([0])
+            parts[-1].append(index)
+        for part in parts:
+            kept = [[row[index] for index in part] for row in texts if any(row[index] for index in part[1:])]
+            print_table(
+                [textwrap.fill(header[at], widths[at]) for at in part],
+                kept,
+                rest="the report",
+                limit=MAX_RANKED,
+            )
+    if any(row[0][1] for *_, rows in report.summary["tables"] for row in rows):
+        say("* It has a caveat. The report gives them all.")
     _print_answer(Answer(*report.summary["answer"]))
     print_beside(report.beside)
     say(f"Report: {report.page}")
@@ -57,10 +76,10 @@ def print_beside(beside: dict[str, str]) -> None:
 def print_result(result: Result) -> None:
     say(f"\n{run_name(result.about, {})}", style="bold")
     study = Study(Sweep("", "", "...", [], {}, []), [SweepJob(Path(), {}, result.about, result)])
-    if not result.about["answer"]:
+    if not study.jobs[0].has_model:
         _print_recordings(result)
     _print_metrics(study, result)
-    if result.about["answer"]:
+    if study.jobs[0].has_model:
         _print_split(result)
     else:
         _print_faults(result)
@@ -71,16 +90,19 @@ def print_result(result: Result) -> None:
             say(f"Left out of {result.about[role]}: {recording}: {reason}")
     ranked = [ranking for ranking in rankings(study) if ranking.ranked]
     untested = unique(text for ranking in ranked for text in ranking.swept[0].untested)
-    _print_answer(Answer(list(paragraphs(ranked)), [*result.flags.values(), *untested], {}))
+    _print_answer(Answer(list(verdicts(ranked)), [*result.flags.values(), *untested], {}))
 
 
 def _print_answer(found: Answer) -> None:
-    for paragraph in found.paragraphs:
-        say(f"{paragraph}\n")
     for text in found.cautions:
         say(f"Caution: {text}", style="yellow")
+    for headline, grounds in found.verdicts:
+        say(f"\n{grounds}")
+        if headline:
+            say(headline, style="bold")
     for purpose, command in found.commands.items():
-        say(f"{purpose}:\n    {command}")
+        say(f"\n{purpose}:\n    {command}")
+    say("")
 
 
 def _print_metrics(study: Study, result: Result) -> None:
@@ -92,9 +114,7 @@ def _print_metrics(study: Study, result: Result) -> None:
     datasets[1:1] = [Row(condition, name, "source", name) for name in sources if len(sources) > 1]
     printed = study.families(lambda metric: metric.kind not in ("detail", "matrix") and not metric.point)
     for title, metrics in grouped(printed, lambda metric: metric.table.partition(":")[0]).items():
-        columns = {
-            row.label: [shown(row.mean(metric), metric.digits) for metric in metrics] for row in datasets
-        }
+        columns = {row.label: [row.mean(metric)[:2] for metric in metrics] for row in datasets}
         columns = {label: column for label, column in columns.items() if any(text for text, _ in column)}
         rows = []
         for metric, *entries in zip(metrics, *columns.values(), strict=True):
@@ -116,20 +136,12 @@ def _print_split(result: Result) -> None:
         rows.append([f"{result.about[role]} ({role})", dataset["unit"], *sizes])
     print_table(header, rows, left=(0, 1))
     if "target" in result.datasets and not result.datasets["target"]["sides"]["train"]["groups"]:
-        losses = [
-            metric for metric in result.scores.declared.values() if metric.loss and metric.role == "target"
-        ]
-        for metric in [metric for metric in losses if result.scores.sums(metric.name)][:1]:
-            people = grouped(result.scores.sums(metric.name), lambda score: str(score.person))
-            rows = [
-                [name, number(ratio(sums)), f"{sum(s.count for s in sums):,.0f}"]
-                for name, sums in people.items()
-            ]
-            print_table(
-                [result.datasets["target"]["unit"].title(), heading(metric), "Tokens"],
-                rows,
-                rest="per_person.csv",
-            )
+        losses = (own for own in result.declared.values() if own.loss and own.role == "target")
+        if metric := next((own for own in losses if result.scores.sums(own.name)), None):
+            people = grouped(result.scores.sums(metric.name), lambda score: str(score.person)).items()
+            rows = [[name, number(ratio(own)), f"{sum(s.count for s in own):,.0f}"] for name, own in people]
+            header = [result.datasets["target"]["unit"].title(), heading(metric), "Tokens"]
+            print_table(header, rows, rest="per_person.csv")
 
 
 def _worst_first(result: Result) -> list[dict[str, str]]:
@@ -148,17 +160,15 @@ def _print_faults(result: Result) -> None:
 def _print_recordings(result: Result) -> None:
     for (_, dataset), own in grouped(_worst_first(result), lambda row: (row["role"], row["dataset"])).items():
         rows = [
-            [
-                row["recording"],
-                *(
-                    format(float(row[key]), form) if row[key] else "-"
-                    for key, (_, form) in RECORDINGS.items()
-                ),
-            ]
+            [row["recording"], *(_formatted(row[key], RECORDINGS[key][1]) for key in RECORDINGS)]
             for row in own
         ]
         header = [f"{dataset}, worst first", *(title for title, _ in RECORDINGS.values())]
         print_table(header, rows, rest="recordings.csv")
+
+
+def _formatted(text: str, form: str) -> str:
+    return format(float(text), form) if text else "-"
 
 
 def print_table(

@@ -1,15 +1,15 @@
 import pytest
 
-from gazebench.report import figures, temporal, write_report
+from gazebench.report import figures, paper, write_report
 from tests.report.sweeps import make_sweep
 
 
 @pytest.fixture
 def undrawn(monkeypatch):
     """Drawing is most of a report's cost, and most tests read only its tables."""
-    for name in ("measures", "leaderboard", "costs", "paired", "special", "token_maps"):
+    for name in ("measures", "leaderboard", "paired", "special", "token_maps"):
         monkeypatch.setattr(figures, name, lambda *arguments: [])
-    monkeypatch.setattr(temporal, "_heatmap", temporal._horizons)
+    monkeypatch.setattr(paper, "chart", lambda *arguments, **options: [])
 
 
 @pytest.fixture

@@ -36,16 +36,16 @@ def accuracies(x, y, statistics, people=PEOPLE, **rest):
 def test_the_source_counts_once_however_many_targets(report):
     page = report(XY | {"target": ["a", "b", "c"]}, gains, about=FORECAST)
     assert [list(row.values()) for row in table(page, "leaderboard")] == [
-        ["Raw samples (baseline)", "1", "0.800 [0.800, 0.800]", "", ""],
-        ["y", "2", "0.400 [0.400, 0.400]", "-0.400 [-0.400, -0.400]", "60"],
-        ["x", "3", "0.300 [0.300, 0.300]", "-0.500 [-0.500, -0.500]", "60"],
+        ["Raw samples (baseline)", "1", "0.800 [0.800, 0.800]", "", "", ""],
+        ["y", "2", "0.400 [0.400, 0.400]", "-0.400 [-0.400, -0.400]", "0.010", "60"],
+        ["x", "3", "0.300 [0.300, 0.300]", "-0.500 [-0.500, -0.500]", "0.090", "60"],
     ]
+    assert "Age alone" in table(page, "leaderboard")[0]  # it differs by setting, so it has no row
     assert table(page, "leaderboard_details")[1] == {
         "Setting": "y",
         "a (source)": "0.100 [0.100, 0.100]",
         "b": "0.500 [0.500, 0.500]",
         "c": "0.600 [0.600, 0.600]",
-        "Age alone": "0.010",  # it differs by setting, so it has no row
     }
 
 
@@ -74,7 +74,7 @@ def test_each_source_has_a_ranking_after_the_one_over_all(report):
 def test_horizons_are_ranked_apart(report):
     page = report(XY | {"eval.horizon_ms": [100, 400]}, gains, about=FORECAST)
     assert column(page, "leaderboard_2", "Setting") == ["Raw samples (baseline)", "x", "y"]
-    assert "trained on a, eval.horizon_ms=400" in page
+    assert "with a as the source, eval.horizon_ms=400" in page
 
 
 NOISY = [0.9, 0.5, 0.9, 0.5, 0.9, 0.56]
@@ -134,9 +134,8 @@ def test_regret_does_not_rank_alphabets(report):
         outcome,
         plan={"command": "python -m gazebench -m eval=order"},
     )
-    assert "ang_delta has the lowest regret" in answer(page) and "size-matched regret is 0.200" in answer(
-        page
-    )
+    assert "ang_delta has the lowest regret" in answer(page)
+    assert "Size-matched regret is 0.200 bits/token for ang_delta" in answer(page)
     assert "does not say which is the better" in answer(page) and "ecommendation" not in answer(page)
     assert answer(page).endswith("python -m gazebench -m eval=forecast")
     assert "Rank" not in table(page, "leaderboard")[0]
@@ -168,7 +167,7 @@ def test_a_search_names_its_best_settings(report):
 
     page = report({"trainer.learning_rate": rates}, outcome, about={"scored": "validation"}, plan=plan)
     assert (
-        "best of 3 trials has trainer.learning_rate=0.00123457. Its ind/bits on validation data is 1.235"
+        "best of 3 trials has trainer.learning_rate=0.00123457. The best ind/bits on validation data is 1.235"
         in answer(page)
     )
     assert answer(page).endswith("python -m gazebench dataset=a trainer.learning_rate=0.00123456789123")

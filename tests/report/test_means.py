@@ -168,8 +168,4 @@ def test_flags_are_grouped_with_the_range_of_their_numbers(report):
 
 def test_dataset_notes_and_the_unit_of_the_split(report):
     row = table(report({"seed": [0]}, lambda p: {"notes": ["People may recur."]}), "datasets")[0]
-    assert (row["Dataset"], row["Split by"], row["Recordings"]) == (
-        "a {People may recur.}",
-        "participant",
-        "9",
-    )
+    assert (row["Notes"], row["Split by"], row["Recordings"]) == ("People may recur.", "participant", "9")

@@ -3,7 +3,7 @@ import pytest
 
 from gazebench.report import draw_run
 from gazebench.report.drawing import styled
-from gazebench.report.occupancy import draw_occupancy, occupancy_panels
+from gazebench.report.occupancy import draw, maps
 from gazebench.results.folder import read_result, to_json, write_result
 from gazebench.tokenizers import Tokenizer
 from tests.report.sweeps import make_sweep, tokenizer_conf
@@ -30,7 +30,7 @@ def run_folder(folder, name, counts=None, edit=lambda saved: saved, **files):
 
 
 def panels_of(folder):
-    return list(occupancy_panels(read_result(folder), "source", "title"))
+    return list(maps(read_result(folder), "source", "title"))
 
 
 def test_a_run_gets_its_pictures_and_loses_stale_ones(tmp_path):
@@ -54,7 +54,7 @@ def test_a_token_is_drawn_where_it_decodes_to(tmp_path):
     counts[24 * 2 + 20] = counts[433 + 24 * 2 + 20] = 5  # 40 to 45 degrees right and 30 to 35 down
     counts[432] = 90  # the zero token
     with styled():
-        axes = draw_occupancy(panels_of(run_folder(tmp_path, "ang_delta", counts))).axes[0]
+        axes = draw(panels_of(run_folder(tmp_path, "ang_delta", counts))).axes[0]
     image = axes.images[0]
     rows, columns = np.nonzero(np.isclose(image.get_array(), np.log10(0.1)))
     left, right, bottom, top = image.get_extent()
@@ -66,7 +66,7 @@ def test_a_token_is_drawn_where_it_decodes_to(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("name", "maps"),
+    ("name", "images"),
     [
         ("ang_state_and_motion", [1, 1]),
         ("so3_delta", [1]),
@@ -75,10 +75,10 @@ def test_a_token_is_drawn_where_it_decodes_to(tmp_path):
         ("event_only", [0]),
     ],
 )
-def test_each_channel_has_a_map_unless_it_has_one_bin(tmp_path, name, maps):
+def test_each_channel_has_a_map_unless_it_has_one_bin(tmp_path, name, images):
     found = panels_of(run_folder(tmp_path, name))
     with styled():
-        assert [len(axes.images) for axes in draw_occupancy(found).axes[: len(found)]] == maps
+        assert [len(axes.images) for axes in draw(found).axes[: len(found)]] == images
 
 
 def test_an_unknown_quantizer_is_shown_by_token_id(tmp_path):
@@ -87,5 +87,5 @@ def test_an_unknown_quantizer_is_shown_by_token_id(tmp_path):
         return saved
 
     with styled():
-        (axes,) = draw_occupancy(panels_of(run_folder(tmp_path, "ang_delta", [1, 3], edit))).axes
+        (axes,) = draw(panels_of(run_folder(tmp_path, "ang_delta", [1, 3], edit))).axes
     assert axes.patches[0].get_data().values.tolist() == [25, 75]
