@@ -9,7 +9,7 @@ import pytest
 
 from gazebench.errors import StoreError
 from gazebench.store import keys
-from gazebench.store.owned import require_free, set_aside, write_owned
+from gazebench.store.owned import require_free, write_owned
 
 
 def contents(folder):
@@ -40,8 +40,16 @@ def test_a_name_that_must_be_ours_is_refused_or_its_file_kept(tmp_path):
     require_free(tmp_path, "result", ["config.yaml"])
     with pytest.raises(StoreError, match=r"metrics\.json was not written by gazebench"):
         require_free(tmp_path, "result", ["config.yaml", "metrics.json"])
-    set_aside(tmp_path, "result", ["config.yaml"])
-    assert contents(tmp_path) == {"config.changed.yaml": "mine", "metrics.json": "mine"}
+    for edit in ("again", "2"):
+        write_owned(tmp_path, "result", {"config.yaml": b"2"}, needed=["config.yaml"])
+        assert (tmp_path / "config.yaml").read_text() == "2"
+        (tmp_path / "config.yaml").write_text(edit)
+    assert contents(tmp_path) == {
+        "config.yaml": "2",
+        "config.changed.yaml": "mine",
+        "config.changed.changed.yaml": "again",
+        "metrics.json": "mine",
+    }
 
 
 def test_a_disk_that_fills_leaves_the_earlier_files(tmp_path, monkeypatch):

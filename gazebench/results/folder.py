@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from gazebench.errors import StoreError
+from gazebench.evaluation.health import SKETCHES
 from gazebench.evaluation.metric import Metric
 from gazebench.evaluation.scores import Scores
 from gazebench.evaluation.undefined import Undefined
@@ -17,15 +18,16 @@ from gazebench.models.saved import open_model
 from gazebench.results.score_files import DECLARED, SCORES, read_declared, read_scores
 from gazebench.store.bundle import parse_bundle
 from gazebench.store.keys import checksum
-from gazebench.store.owned import require_free, set_aside, write_owned
+from gazebench.store.owned import require_free, write_owned
 from gazebench.tokenizers import Tokenizer
 
 FORMAT_VERSION = 2
 MANIFEST, METRICS, CONFIG = "result.json", "metrics.json", "config.yaml"
 OWNER = "result"
 USUAL_FILES = (
-    *(MANIFEST, METRICS, CONFIG, SCORES, DECLARED, "recordings.csv", "tokenizer.json"),
-    *("model.safetensors", "losses.parquet", "per_person.csv", "tokens.parquet", "target_tokens.parquet"),
+    *(MANIFEST, METRICS, CONFIG, SCORES, DECLARED, MODEL_FILE, TOKENIZER_FILE, SKETCHES),
+    *("recordings.csv", "losses.parquet", "per_person.csv", "tokens.parquet", "target_tokens.parquet"),
+    *("curves.json", "distributions.json", "trace.json"),
 )
 FIGURES = "figures"  # drawn from the other files, and not part of the record
 
@@ -102,25 +104,12 @@ def write_result(folder: Path, result: Result) -> None:
     }
     manifest["checksums"] = {name: checksum(content) for name, content in files.items()}
     files[MANIFEST] = to_json({"format_version": FORMAT_VERSION} | manifest)
-    earlier = _listed(folder)
-    # A job's planned config.yaml is there before its result, so what equals the new content is ours too.
-    changed = [name for name in files if not _holds(folder / name, files[name])]
-    set_aside(folder, OWNER, changed, earlier)
-    write_owned(folder, OWNER, files, earlier)
+    write_owned(folder, OWNER, files, _listed(folder), needed=files)
 
 
 def require_room(folder: Path) -> None:
     """Refuse, before any work, a folder where a file of the user's has a name that a result needs."""
     require_free(folder, OWNER, USUAL_FILES, _listed(folder))
-
-
-def clear_result(folder: Path) -> None:
-    """Remove an earlier result's files, so that none of them passes for part of the next."""
-    write_owned(folder, OWNER, {}, _listed(folder))
-
-
-def _holds(path: Path, content: bytes) -> bool:
-    return path.is_file() and path.read_bytes() == content
 
 
 def _listed(folder: Path) -> dict[str, str]:

@@ -8,7 +8,7 @@ from typing import Any, Literal
 from gazebench.errors import StoreError
 from gazebench.results.folder import Result, find_result, to_json
 from gazebench.store.keys import checksum
-from gazebench.store.owned import require_free, set_aside, write_owned
+from gazebench.store.owned import require_free, write_owned
 
 FORMAT_VERSION = 2  # format 1 has neither `objective` nor `notes`
 PLAN, FAILURE = "sweep.json", "error.txt"
@@ -70,9 +70,8 @@ def write_sweep(folder: Path, sweep: Sweep, beside: dict[str, bytes] | None = No
     """`beside` holds the files of Hydra's sweeper. A `sweep.json` of the user's is refused."""
     known = {PLAN: checksum((folder / PLAN).read_bytes())} if find_sweep(folder) else {}
     require_free(folder, OWNER, [PLAN], known)
-    set_aside(folder, OWNER, [PLAN], known)
     plan = to_json({"format_version": FORMAT_VERSION} | asdict(sweep))
-    write_owned(folder, OWNER, (beside or {}) | {PLAN: plan}, known)
+    write_owned(folder, OWNER, (beside or {}) | {PLAN: plan}, known, needed=[PLAN])
 
 
 def read_sweep(folder: Path) -> Sweep:

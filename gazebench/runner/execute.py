@@ -1,5 +1,6 @@
 """One job, from its config to its folder. Every launcher ends here, and nothing here opens MLflow."""
 
+import gc
 import os
 import traceback
 from dataclasses import replace
@@ -24,6 +25,7 @@ def execute(
     config: dict[str, Any], folder: Path, *, progress: bool = False, key: str | None = None
 ) -> Result:
     """`key` is the one that the job was planned with."""
+    gc.set_threshold(50_000)  # at Python's 700, a fifth of importing torch and MLflow goes to the collector
     spec = Spec.from_config(config)
     job = spec.load_job()
     if key not in (None, job.key()):

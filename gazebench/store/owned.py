@@ -7,7 +7,7 @@ no longer matches, and is theirs.
 import json
 import re
 import uuid
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from contextlib import suppress
 from pathlib import Path
 
@@ -19,15 +19,24 @@ Ledger = dict[str, list[str]]  # a file's name in the folder, to the contents th
 
 
 def write_owned(
-    folder: Path, owner: str, files: Mapping[str, bytes], known: Mapping[str, str] | None = None
+    folder: Path,
+    owner: str,
+    files: Mapping[str, bytes],
+    known: Mapping[str, str] | None = None,
+    needed: Collection[str] = (),
 ) -> dict[str, str]:
     """Make `files` the whole of what `owner`, such as "report", has in the folder. They appear in order.
 
     Where a file of the user's has one of the names, ours goes beside it, as `NAME.new.SUFFIX`. The result
-    maps those names to the ones used. `known` has the checksums of more files that are the owner's.
+    maps those names to the ones used. If it is `needed`, theirs moves to `NAME.changed.SUFFIX` instead.
+    `known` has the checksums of more files that are the owner's.
     """
     ledger = _read(folder, owner, known)
-    names = {name: _usable(folder, name, content, ledger) for name, content in files.items()}
+    free = {
+        name: _free_name(folder, name, content, ledger, "changed" if name in needed else "new")
+        for name, content in files.items()
+    }
+    names = free | {name: name for name in needed}
     new = {names[name]: [checksum(content)] for name, content in files.items()}
     staged = {name: folder / f".{uuid.uuid4().hex}.partial" for name in files}
     try:
@@ -40,6 +49,8 @@ def write_owned(
         with writing(folder):
             for name in files:
                 (folder / name).parent.mkdir(parents=True, exist_ok=True)
+                if free[name] != names[name]:
+                    (folder / name).replace(folder / free[name])
                 staged[name].replace(folder / names[name])
             for name in ledger.keys() - new.keys():
                 if _matches(folder / name, ledger[name]):
@@ -50,18 +61,6 @@ def write_owned(
                 path.unlink()
     _write(folder, owner, new)
     return {name: used for name, used in names.items() if used != name}
-
-
-def set_aside(folder: Path, owner: str, names: Iterable[str], known: Mapping[str, str] | None = None) -> None:
-    """Free names that must be ours. A file that was changed, or damaged, is kept as `NAME.changed.SUFFIX`."""
-    ledger = _read(folder, owner, known)
-    for name in names:
-        if (path := folder / name).exists() and not _matches(path, ledger.get(name, [])):
-            free = path
-            while free.exists():
-                free = free.with_stem(f"{free.stem}.changed")
-            with writing(path):
-                path.rename(free)
 
 
 def owned_files(folder: Path, owner: str) -> list[str]:
@@ -85,11 +84,11 @@ def _matches(path: Path, checksums: list[str]) -> bool:
     return path.is_file() and checksum(path.read_bytes()) in checksums
 
 
-def _usable(folder: Path, name: str, content: bytes, ledger: Ledger) -> str:
+def _free_name(folder: Path, name: str, content: bytes, ledger: Ledger, mark: str) -> str:
     while (folder / name).exists() and not _matches(
         folder / name, [*ledger.get(name, []), checksum(content)]
     ):
-        name = Path(name).with_stem(f"{Path(name).stem}.new").as_posix()
+        name = Path(name).with_stem(f"{Path(name).stem}.{mark}").as_posix()
     return name
 
 
