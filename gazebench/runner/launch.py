@@ -46,7 +46,9 @@ def launch(config: DictConfig, callbacks: Callbacks, jobs: dict[Path, list[str]]
         launcher.joblib |= {"initializer": _end_with_parent, "initargs": (os.getpid(),)}
 
     def run(folders: list[Path]) -> None:
-        outcomes = launcher.launch([jobs[folder] for folder in folders], first_number)
+        own = config.hydra.overrides.hydra  # which the launcher adds, and `+key=` cannot be applied twice
+        batch = [[line for line in jobs[folder] if line not in own] for folder in folders]
+        outcomes = launcher.launch(batch, first_number)
         for folder, outcome in zip(folders, outcomes, strict=True):
             if is_waiting(folder):
                 _ = outcome.return_value  # raises what a job could not even write down

@@ -89,7 +89,8 @@ class Mirror:
                 f"MLflow at {without_credentials(self.uri, self.uri)} was not updated: {self.problem}\n"
                 f"The result files are complete. To add them later: {again}"
             )
-        start = shlex.join(["python", "-m", "gazebench", "task=ui", *store])
+        port = [f"ui_port={self.settings.ui_port}"] if self.settings.ui_port != 5000 else []
+        start = shlex.join(["python", "-m", "gazebench", "task=ui", *store, *port])
         return f"MLflow: {self.link}" + ("" if is_server(self.uri) else f"\n  To open it, start: {start}")
 
     @property

@@ -1,6 +1,7 @@
 """Models in MLflow: the file that lets its registry take one, and getting one back. Nothing is pickled."""
 
 import platform
+import re
 import tempfile
 from pathlib import Path
 from types import SimpleNamespace
@@ -55,9 +56,10 @@ def _download(model_uri: str, folder: Path) -> Path:
         if not file.exists():
             raise StoreError(f"{problem}: there is no such store. Set MLFLOW_TRACKING_URI.")
         follow_move(file)
+    address = re.sub(r"^runs:/\w+$", r"\g<0>/", model_uri)  # MLflow takes a run's id only with a path
     try:
         found = mlflow.artifacts.download_artifacts(
-            model_uri, dst_path=str(folder), tracking_uri=uri, registry_uri=uri
+            address, dst_path=str(folder), tracking_uri=uri, registry_uri=uri
         )
     except (mlflow.MlflowException, OSError) as error:
         raise StoreError(f"{problem}: {without_credentials(str(error), uri)}") from None

@@ -59,7 +59,8 @@ def run_search(command: Command, run: SweepRun, candidates: list[Objective]) -> 
         sweeper.direction, sign = direction, 1
         if "max_failure_rate" not in typed:  # a trial that diverges leaves the others running
             sweeper.max_failure_rate = 1.0
-        if sweeper.sampler.get("seed", 0) is None:  # the same trials again, so that a search resumes
+        # The same trials again, so that a search resumes. With a storage, Optuna goes on by itself.
+        if sweeper.sampler.get("seed", 0) is None and not sweeper.storage:
             sweeper.sampler.seed = 0
 
     def trial_outcomes(batch: Sequence[Sequence[str]]) -> list[JobReturn]:
@@ -72,11 +73,11 @@ def run_search(command: Command, run: SweepRun, candidates: list[Objective]) -> 
         jobs = keyed(list(planned.values()), len(run.sweep.jobs))
         run.run(jobs, list(planned.values()), sweeper.get("n_trials") or len(run.sweep.jobs) + len(jobs))
         values = {place: _value(run, job, candidates) for place, job in zip(planned, jobs, strict=True)}
-        return [_outcome(values.get(place), sign) for place in range(len(batch))]
+        return [_outcome(point, values.get(place), sign) for place, point in enumerate(batch)]
 
     try:
         files = run_sweeper(config, command.sweeps, trial_outcomes)
-    except (ValueError, GazebenchError) as error:
+    except (ValueError, RuntimeError, GazebenchError) as error:
         if isinstance(error, ConfigError) or not run.failed:
             raise
         files = {}  # the sweeper gave up over failed trials, whose causes are listed next
@@ -99,7 +100,7 @@ def _value(run: SweepRun, job: PlannedJob, candidates: list[Objective]) -> float
     return result.metrics.get(candidates[0].metric)
 
 
-def _outcome(value: float | None, sign: int) -> JobReturn:
-    outcome = JobReturn(overrides=[], status=JobStatus.FAILED if value is None else JobStatus.COMPLETED)
+def _outcome(point: Sequence[str], value: float | None, sign: int) -> JobReturn:
+    outcome = JobReturn(overrides=point, status=JobStatus.FAILED if value is None else JobStatus.COMPLETED)
     outcome.return_value = GazebenchError("The trial has no score.") if value is None else sign * value
     return outcome

@@ -78,12 +78,12 @@ class SweepRun:
         ]
         if not self.sweep.objective:
             say(f"{self.sweep.id}: {total} jobs, {total - len(waiting)} already finished.")
+        if not waiting:
+            return
         overrides = {
             self.folder / job.folder: [*plan.overrides, f"hydra.sweep.subdir={job.folder}"]
             for job, plan in waiting
         }
-        if not waiting:
-            return
         launched = threading.Event()
         arguments = ([job for job, _ in waiting], total, launched)
         follower = threading.Thread(target=self._follow, args=arguments, daemon=True)

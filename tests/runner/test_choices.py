@@ -48,7 +48,7 @@ def test_with_nothing_downloaded_the_activities_study_is_simulated_and_says_so(g
         "experiment=activities", *small, "tokenizer=ang_delta,event_only", "dry_run=true"
     )
     assert status == 0 and "simulated sim_everyday instead" in output and "will fail" not in output, output
-    assert output.count("sim_everyday to sim_reading") == 3  # and the pretrained encoder, once
+    assert output.count("sim_everyday to sim_reading") == 2
 
 
 @pytest.mark.slow

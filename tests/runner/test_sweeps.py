@@ -7,7 +7,8 @@ import polars as pl
 import pytest
 
 from gazebench.models import training
-from tests.helpers import QUICK, REPOSITORY, TINY, finish, simulated, start, sweep_metrics
+from gazebench.results.folder import read_result
+from tests.helpers import QUICK, REPOSITORY, SMALL, TINY, finish, mlflow_runs, simulated, start, sweep_metrics
 
 REGRET = [
     "experiment=regret",
@@ -31,26 +32,24 @@ def trained(monkeypatch):
     return calls
 
 
-def test_no_model_is_trained_twice(gazebench, trained):
-    assert "4 jobs, 4 models still to train" in gazebench(*REGRET, "dry_run=true")[1]
+def test_no_model_is_trained_twice_unless_its_file_is_damaged(gazebench, trained):
+    # For each tokenizer a model on each dataset, and one on the larger cut down to the smaller's size.
+    assert "4 jobs, 6 models still to train" in gazebench(*REGRET, "dry_run=true")[1]
     assert gazebench(*REGRET)[0] == 0
-    assert len(trained) == 4
+    assert len(trained) == 6
     assert "4 jobs, 4 already finished" in gazebench(*REGRET)[1]
-    assert "8 jobs, 4 models still to train" in gazebench(*REGRET, "seed=0,1", "dry_run=true")[1]
+    assert "8 jobs, 6 models still to train" in gazebench(*REGRET, "seed=0,1", "dry_run=true")[1]
     gazebench(*TINY, "track=false", "eval=probes")
-    assert len(trained) == 4
+    assert len(trained) == 6
     (table,) = Path("multirun_sweeps").glob("regret-*/results.csv")
     assert pl.read_csv(table)["regret/raw"].is_finite().to_list() == [True] * 4
 
-
-def test_damaged_files_are_found_and_rebuilt(gazebench, trained):
-    gazebench(*REGRET)
     expected = sweep_metrics(".")
     for path in [*Path().rglob("metrics.json"), next(Path("outputs/cache/models").iterdir())]:
         path.write_bytes(path.read_bytes()[:-9])
     assert gazebench(*REGRET)[0] == 0
     assert sweep_metrics(".") == expected
-    assert len(trained) == 5
+    assert len(trained) == 7
 
 
 def test_a_failing_job_leaves_the_others_and_a_hole(gazebench):
@@ -94,6 +93,33 @@ def test_a_changed_source_can_have_itself_unchanged_as_target(gazebench):
     assert next(iter(sweep_metrics(".").values()))["regret/raw"] > 0.3
 
 
+def test_the_interfaces_study_gives_every_model_the_same_updates(gazebench):
+    study = ["experiment=interfaces", "hydra/launcher=basic", "dataset=sim_everyday", *TINY, "track=false"]
+    one = ["seed=0", "split.fold=0", "direction=forward", "event_interface=ivt,native"]
+    never_a_gain = ["trainer.max_steps=40", "trainer.min_gain_bits=99"]  # which would stop any other study
+    assert gazebench(*study, *one, *never_a_gain)[0] == 0
+    results = [read_result(path) for path in Path("multirun_sweeps").glob("*/jobs/*")]
+    trainings = [facts for result in results for facts in result.provenance["training"].values()]
+    assert len(results) == 2 and {(facts["steps"], facts["batch_size"]) for facts in trainings} == {(40, 64)}
+
+
+def test_a_plug_in_model_and_measure_reach_terminal_report_and_mlflow_and_are_cached(gazebench, trained):
+    plugin = ["--config-dir", REPOSITORY / "docs/plugin", "model=gru", "eval=saccades", "model.width=8"]
+    study = [*plugin, "experiment=regret", "hydra/launcher=basic", "dataset=sim_everyday", *SMALL]
+    study += ["trainer.max_steps=10", "seed=0", "split.fold=0", "direction=forward", "hydra.sweep.dir=out"]
+    status, output = gazebench(*study)
+    assert status == 0 and "Loss on saccades" in output, output
+    assert "Loss on saccades" in Path("out/report.html").read_text()
+    runs = [run.data for run in mlflow_runs("outputs/mlflow.db")[1] if run.data.params]
+    assert sorted((run.params["model"], run.metrics["saccades/ood_bits"]) for run in runs) == sorted(
+        ("gru", bits) for bits in pl.read_csv("out/results.csv")["saccades/ood_bits"]
+    )
+    count = len(trained)
+    single = [*plugin, *SMALL, "trainer.max_steps=10", "track=false", "eval.shortest_ms=1"]
+    assert "Loss on saccades" in gazebench(*single)[1] and len(trained) == count > 0
+
+
+@pytest.mark.slow
 def test_a_plug_in_runs_in_a_sweep_and_editing_it_serves_nothing_stale(tmp_path):
     plugin = shutil.copytree(REPOSITORY / "docs/plugin", tmp_path / "my plugin")
     (tmp_path / "data/my_lab").mkdir(parents=True)
@@ -111,6 +137,7 @@ def test_a_plug_in_runs_in_a_sweep_and_editing_it_serves_nothing_stale(tmp_path)
     assert after["source/entropy"] < before["source/entropy"] - 0.5
 
 
+@pytest.mark.slow
 def test_editing_the_model_code_retrains_and_editing_a_measure_does_not(gazebench, tmp_path):
     package = shutil.copytree(REPOSITORY / "gazebench", tmp_path / "copy/gazebench")
     shutil.copytree(REPOSITORY / "conf", package / "conf")
@@ -118,9 +145,9 @@ def test_editing_the_model_code_retrains_and_editing_a_measure_does_not(gazebenc
 
     def dry_run_after_editing(file):
         with (package / file).open("a") as source:
-            source.write("# edited\n")
+            source.write("EDITED = True\n")
         return finish(start(tmp_path, *TINY, "dry_run=true", env={"PYTHONPATH": os.fspath(package.parent)}))
 
     assert ": finished" in dry_run_after_editing("report/terminal.py")
     assert "to run\n1 jobs, 0 models" in dry_run_after_editing("evaluation/motifs.py")
-    assert "to run\n1 jobs, 2 models" in dry_run_after_editing("models/transformer.py")
+    assert "to run\n1 jobs, 3 models" in dry_run_after_editing("models/transformer.py")

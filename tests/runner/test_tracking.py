@@ -108,9 +108,9 @@ def test_names_in_paths_and_patterns_reach_nothing_that_is_shared(gazebench):
     names = ["Annika", "Bartek", "Solveig", *(recording.participant for recording in recordings)]
     assert [(path, name) for path in shared for name in names if name.encode() in path.read_bytes()] == []
     assert not {"scores.parquet", "per_person.csv", "recordings.csv"} & {path.name for path in shared}
-    assert sorted(run.info.run_name[:12] for run in mlflow_runs(STORE)[1])[1:] == [
-        "root=value 1",
-        "root=value 2",
+    jobs = [run for run in mlflow_runs(STORE)[1] if run.data.params]
+    assert sorted(run.info.run_name.partition(" |")[0] for run in jobs) == [
+        f"min_events=20 root=value {number}" for number in (1, 2)
     ]
 
 
