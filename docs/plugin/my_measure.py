@@ -12,6 +12,7 @@ SACCADE_BITS = Metric(
     "The model's loss on the tokens of saccades that last long enough.",
     unit="bits/token",
     better="lower",
+    kind="answer",  # so that a sweep ranks its settings by it
     per_token=True,
 )
 

@@ -7,11 +7,10 @@ import tempfile
 from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING
-from urllib.parse import quote
 
 from gazebench.results.folder import read_result
 from gazebench.results.sweeps import PlannedJob, Sweep
-from gazebench.runner.run_content import RunContent, job_content, summary_content
+from gazebench.runner.run_content import RunContent, job_content, summary_content, sweep_view
 from gazebench.runner.spec import RunSettings
 from gazebench.runner.tracking_store import (
     experiment_id,
@@ -26,6 +25,7 @@ if TYPE_CHECKING:
     from mlflow.entities import Run
 
 KEY_TAG, VERSION_TAG, SWEPT_TAG = "gazebench.key", "gazebench.content", "gazebench.swept"
+VIEW_TAG = "mlflow.sharedViewState."  # where MLflow's Share button keeps a view
 LABELS = ("direction", "variant")  # one job can go by several, and a run's parameters cannot change
 MOST_RUNS = 50_000  # that MLflow returns at once
 
@@ -37,7 +37,7 @@ class Mirror:
         self.settings, self.folder = settings, folder
         self.uri = resolve_uri(settings.tracking_uri)
         self.problem: str | None = None
-        self._page = ""
+        self._page, self._filter = "?", ""
         self._known: dict[str, Run] = {}  # by key; one search for a whole sweep saves one for each job
         self._experiment = ""
         self._client: MlflowClient
@@ -48,7 +48,7 @@ class Mirror:
 
         def send() -> None:
             run_id = self._log(job_content(result, self.folder, self.settings.upload_personal))
-            self._page = f"/{run_id}"
+            self._page = f"/{run_id}?"
 
         self.in_store(send)
 
@@ -69,8 +69,9 @@ class Mirror:
 
         def send_summary() -> None:
             self._log(summary_content(sweep, self.folder))
-            members = quote(f"tags.`in_sweep.{sweep.id}` = 'true'")
-            self._page = f"?searchFilter={members}"
+            view = sweep_view(sweep, self.folder)
+            self._client.set_experiment_tag(self._experiment, VIEW_TAG + sweep.id, json.dumps(view))
+            self._page, self._filter = f"?viewStateShareKey={sweep.id}&", view["searchFilter"]
 
         self.in_store(lambda: self._find_members(sweep))
         for job in sweep.jobs:
@@ -91,14 +92,18 @@ class Mirror:
             )
         port = [f"ui_port={self.settings.ui_port}"] if self.settings.ui_port != 5000 else []
         start = shlex.join(["python", "-m", "gazebench", "task=ui", *store, *port])
-        return f"MLflow: {self.link}" + ("" if is_server(self.uri) else f"\n  To open it, start: {start}")
+        lines = [f"MLflow: {self.link}"]
+        lines += [f"Its filter: {self._filter}"] if self._filter else []
+        lines += [] if is_server(self.uri) else [f"To open it, start: {start}"]
+        return "\n  ".join(lines)
 
     @property
     def link(self) -> str:
         """To what was sent last."""
         local = f"http://127.0.0.1:{self.settings.ui_port}"
         address = without_credentials(self.uri, self.uri).rstrip("/") if is_server(self.uri) else local
-        return f"{address}/#/experiments/{self._experiment}/runs{self._page}"
+        # Without the workflow's type, MLflow shows its GenAI menu.
+        return f"{address}/#/experiments/{self._experiment}/runs{self._page}workflowType=machine_learning"
 
     def in_store(self, work: Callable[[], None]) -> None:
         if self.problem or not self.settings.track:

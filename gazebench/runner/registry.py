@@ -50,7 +50,8 @@ def _download(model_uri: str, folder: Path) -> Path:
     quieten()
     import mlflow
 
-    uri = resolve_uri(mlflow.get_tracking_uri() if mlflow.is_tracking_uri_set() else None)
+    chosen = mlflow.get_tracking_uri() if mlflow.is_tracking_uri_set() else None
+    uri = resolve_uri(chosen)
     problem = f"Cannot get {model_uri} from MLflow at {without_credentials(uri, uri)}"
     if file := sqlite_file(uri):
         if not file.exists():
@@ -58,11 +59,12 @@ def _download(model_uri: str, folder: Path) -> Path:
         follow_move(file)
     address = re.sub(r"^runs:/\w+$", r"\g<0>/", model_uri)  # MLflow takes a run's id only with a path
     try:
-        found = mlflow.artifacts.download_artifacts(
-            address, dst_path=str(folder), tracking_uri=uri, registry_uri=uri
-        )
+        mlflow.set_tracking_uri(uri)  # for "models:/" it ignores the store that it is handed
+        found = mlflow.artifacts.download_artifacts(address, dst_path=str(folder))
     except (mlflow.MlflowException, OSError) as error:
         raise StoreError(f"{problem}: {without_credentials(str(error), uri)}") from None
+    finally:
+        mlflow.set_tracking_uri(chosen)
     if not any(Path(found).rglob(MODEL_FILE)):
         raise StoreError(
             f"{problem}: it holds no model. One that keeps its training data, as an n-gram model does, "

@@ -57,6 +57,15 @@ def summary_content(sweep: Sweep, folder: Path) -> RunContent:
     return RunContent(sweep.id, f"report of {sweep.id}", version, lambda: files, tags)
 
 
+def sweep_view(sweep: Sweep, folder: Path) -> dict[str, Any]:
+    """MLflow's table of the sweep's runs, with what was swept and what answers its question as columns."""
+    first = next(filter(None, (job.result(folder) for job in sweep.jobs)), None)
+    answers = [name for name, metric in first.declared.items() if metric.kind == "answer"] if first else []
+    columns = [f"params.`{axis.lstrip('+')}`" for axis in sweep.axes]
+    columns += [f"metrics.`{name}`" for name in answers]
+    return {"searchFilter": f"tags.`in_sweep.{sweep.id}` = 'true'", "selectedColumns": columns}
+
+
 def job_content(result: Result, folder: Path, personal: bool) -> RunContent:
     config = yaml.load(result.files.get(CONFIG, b"{}"), getattr(yaml, "CSafeLoader", yaml.SafeLoader))
     config = config if personal else without_private(config)

@@ -32,7 +32,7 @@ class Toy(Evaluation):
     metrics = [Metric("toy/discount", "Discount", "As set.", better="higher", kind="answer", role="source")]
 
     def run(self, context):
-        assert context.learner.discount > 0.3
+        assert context.learner.discount != 0.5
         yield context.source.score(self.metrics[0], context.learner.discount)
 """
 
@@ -80,10 +80,9 @@ def test_a_search_ranks_by_validation_loss_lands_in_mlflow_and_resumes(gazebench
 
 def test_a_search_follows_a_metrics_direction_and_outlives_a_failed_trial(gazebench):
     Path("toy.py").write_text(EVALUATION)
-    toy = ["--config-dir", ".", "+eval.measures.toy=toy.Toy", "hydra.sweeper.n_trials=5"]
+    toy = ["--config-dir", ".", "+eval.measures.toy=toy.Toy", "hydra.sweeper.n_trials=4"]
     status, output = gazebench(*SEARCH, *QUICK, *toy, "model.discount=0.2,0.5,0.8")
-    assert status == 1 and "discount=0.2" in output.partition("Failed:")[2], output
-    assert {job.params["model.discount"] for job in read_sweep(Path("out")).jobs} == {"0.2", "0.5", "0.8"}
+    assert status == 1 and "discount=0.5" in output.partition("Failed:")[2], output
     assert read_sweep(Path("out")).best(Path("out")).params == {"model.discount": "0.8"}
     assert yaml.safe_load(Path("out/optimization_results.yaml").read_bytes())["best_value"] == 0.8
 

@@ -11,7 +11,6 @@ import sys
 import time
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from urllib.parse import unquote
 from urllib.request import urlopen
 
 import pytest
@@ -80,7 +79,10 @@ def test_a_filter_gives_all_of_a_sweeps_runs_and_only_those(gazebench):
         return sorted(run.data.params["model.order"] for run in found)
 
     output = gazebench("-m", *NGRAM, "model.order=1,2", "hydra.sweep.dir=out/my paper")[1]
-    linked = unquote(re.search(r"searchFilter=([^&\s]+)", output)[1])
+    views = mlflow_runs(STORE)[0].get_experiment_by_name("gazebench").tags
+    view = json.loads(views["mlflow.sharedViewState." + re.search(r"viewStateShareKey=([^&]+)", output)[1]])
+    assert {"params.`model.order`", "metrics.`regret/raw`"} <= set(view["selectedColumns"])
+    assert (linked := view["searchFilter"]) in output
     gazebench("-m", *NGRAM, "model.order=2,3")
     assert orders(linked) == orders("tags.`in_sweep.my paper` = 'true'") == ["1", "2"]
     gazebench("-m", *NGRAM, "model.order=1,3", "hydra.sweep.dir=out/my paper")
@@ -126,6 +128,7 @@ def test_a_moved_project_keeps_its_artifacts_and_registered_models(gazebench, mo
     expected = load_model("run").score(recording)
     for source in (f"runs:/{run.info.run_id}", "models:/gaze/1"):
         assert load_model(source).score(recording) == approx(expected)
+    assert not Path("mlflow.db").exists() and "MLFLOW_TRACKING_URI" not in os.environ
     downloaded = mlflow_runs(STORE)[0].download_artifacts(run.info.run_id, "")
     assert load_model(downloaded).score(recording) == approx(expected)
     shutil.rmtree("outputs/mlartifacts")
@@ -206,7 +209,8 @@ def test_task_ui_serves_the_run_that_the_link_names(gazebench):
     link = re.search(r"MLflow: (\S+)", gazebench(*NGRAM, f"ui_port={port}")[1])[1]
     with serving(["gazebench", "task=ui", f"ui_port={port}"], ".", port) as uri:
         assert link.startswith(uri)
-        with urlopen(f"{uri}/get-artifact?path=metrics.json&run_uuid={link.rpartition('/')[2]}") as answer:
+        run_id = re.search(r"/runs/(\w+)", link)[1]
+        with urlopen(f"{uri}/get-artifact?path=metrics.json&run_uuid={run_id}") as answer:
             assert json.load(answer)["ind/bits"] > 0
 
 
