@@ -1,7 +1,8 @@
-"""The plain Lightning recipe that gazebench is timed against.
+"""The Lightning recipes that gazebench is timed against.
 
-A DataLoader of left-padded windows with one target each, batch 128, `nn.TransformerEncoder` of gazebench's
-size, AdamW at 1e-3, and early stopping on a validation after every epoch.
+The plain one has a DataLoader of left-padded windows with one target each, batch 128, `nn.TransformerEncoder`
+of gazebench's size, AdamW at 1e-3, and early stopping on a validation after every epoch. The competent one
+learns from every position of a window, and so validates four times in an epoch.
 """
 
 import copy
@@ -21,6 +22,8 @@ warnings.filterwarnings("ignore", module="pytorch_lightning|lightning_fabric")
 
 
 class Plain(pl.LightningModule):
+    validate_every = 1.0  # epochs
+
     def __init__(self, vocab_size):
         super().__init__()
         self.embedding = nn.Embedding(vocab_size + 1, WIDTH)
@@ -32,9 +35,11 @@ class Plain(pl.LightningModule):
         self.register_buffer("mask", nn.Transformer.generate_square_subsequent_mask(CONTEXT))
         self.history = []  # seconds since the start, and validation bits
 
+    def states(self, windows):
+        return self.encoder(self.embedding(windows) + self.position.weight, mask=self.mask, is_causal=True)
+
     def forward(self, windows):
-        x = self.embedding(windows) + self.position.weight
-        return self.out(self.encoder(x, mask=self.mask, is_causal=True)[:, -1])
+        return self.out(self.states(windows)[:, -1])
 
     def training_step(self, batch, _):
         return nn.functional.cross_entropy(self(batch[0]), batch[1])
@@ -55,17 +60,27 @@ class Plain(pl.LightningModule):
         return torch.optim.AdamW(self.parameters(), lr=1e-3)
 
 
+class Competent(Plain):
+    validate_every = 0.25
+
+    def training_step(self, batch, _):
+        targets = torch.cat([batch[0][:, 1:], batch[1][:, None]], dim=1)
+        logits = self.out(self.states(batch[0])).flatten(0, 1)
+        return nn.functional.cross_entropy(logits, targets.flatten(), ignore_index=self.out.out_features)
+
+
 def loader(sequences, vocab_size, shuffle=False):
     stream, ends = sequences.padded(CONTEXT, vocab_size)
     windows = torch.from_numpy(stream).long().unfold(0, CONTEXT + 1, 1)[ends - CONTEXT]
     return DataLoader(TensorDataset(windows[:, :-1], windows[:, -1]), batch_size=BATCH, shuffle=shuffle)
 
 
-def train(training, validation, vocab_size, seed):
+def train(training, validation, vocab_size, seed, recipe=Plain):
     torch.manual_seed(seed)
-    model = Plain(vocab_size)
+    model = recipe(vocab_size)
     pl.Trainer(
         max_epochs=MAX_EPOCHS,
+        val_check_interval=recipe.validate_every,
         callbacks=[pl.callbacks.EarlyStopping("bits", patience=PATIENCE)],
         logger=False,
         enable_checkpointing=False,

@@ -15,7 +15,7 @@ from gazebench.models.learner import TrainingData
 from gazebench.models.settings import TrainerSettings, TransformerSettings
 
 SEEDS = (0, 1, 2)
-REGRET = ("experiment=regret", "dataset=egtea", "target=nymeria")
+REGRET = ("experiment=regret", "dataset=egtea", "target=nymeria", "split.fold=0")
 LOSSES = ("ind/bits", "ood/bits", "regret/reference_bits")
 WITHIN_BITS = 0.01
 
@@ -42,13 +42,13 @@ def our_study(*settings):
         return first, again, pl.read_csv(table).select(LOSSES).to_numpy()
 
 
-def training(plain_models):
-    """Both are timed to their first checkpoint within 0.01 bits of the plain recipe's best."""
+def training(name, their_models):
+    """Both are timed to their first checkpoint within 0.01 bits of that recipe's best."""
     train, validation, test = sequences("egtea")
     tokenizer, learner = make_tokenizer(), TransformerSettings()
     data = TrainingData(tokenizer, [train], [validation], [1.0], [], [])
     size, ours_s, plain_s = tokenizer.vocab_size, 0, 0
-    for seed, theirs in zip(SEEDS, plain_models, strict=True):
+    for seed, theirs in zip(SEEDS, their_models, strict=True):
         goal = min(bits for _, bits in theirs.history) + WITHIN_BITS
         plain_s += next(seconds for seconds, bits in theirs.history if bits <= goal)
         for steps in range(50, 600, 25):
@@ -59,9 +59,9 @@ def training(plain_models):
         else:
             seconds = float("inf")
         ours_s += seconds
-    show("Training on EGTEA to the plain recipe's loss", ours_s / len(SEEDS), plain_s / len(SEEDS))
+    show(f"Training on EGTEA to the {name} recipe's loss", ours_s / len(SEEDS), plain_s / len(SEEDS))
     scoring_s = median_s(ours.bits, test, repeats=5), median_s(plain.bits, theirs, test, size, repeats=5)
-    show("Scoring EGTEA's test tokens", *scoring_s)
+    show("  scoring its test tokens", *scoring_s)
 
 
 def main():
@@ -79,4 +79,6 @@ def main():
         show("  run again, against its first run", again, first)
     difference = np.abs(ours["basic"][2] - ours["joblib"][2]).max()
     print(f"The launchers' losses differ by at most {difference:.6f} bits.")
-    training(models)
+    training("plain", models)
+    data, size = sequences("egtea")[:2], make_tokenizer().vocab_size
+    training("competent", [plain.train(*data, size, seed, plain.Competent) for seed in SEEDS])

@@ -7,4 +7,5 @@ measures:
   motifs: gazebench.evaluation.motifs.Motifs
   distortion: gazebench.evaluation.distortion.Distortion
   predictability: gazebench.evaluation.predictability.Predictability
+size_matched: true  # regret with both models trained on as many tokens, which costs one more model
 predictability: false  # true adds Kneser-Ney losses of orders 1 to 5

@@ -28,7 +28,8 @@ from gazebench.tokenizers import Channel, Tokenizer
 from gazebench.tokenizers.features import PreviousEvent
 from gazebench.tokenizers.quantizers import Grid
 
-QUERY_EVERY_MS, TRAINING_QUERY_EVERY_MS = 200, 30
+# For training, validation and scoring: the time between queries, and the most that are used.
+QUERY_PLANS = ((30, 100_000), (200, 10_000), (200, 150_000))
 MIN_QUERIES = 50
 BLOCK_MS = 10_000  # queries this close count as one piece of evidence
 LOOKAHEAD_RATIO, LOOKAHEAD_BITS = 1.25, 0.1
@@ -138,8 +139,10 @@ class Heads:
     def __init__(self, context: Context, stream: Stream, horizon_ms: float) -> None:
         self.context = context
         self.recordings = [stream.recordings(side) for side in (TRAIN, VALIDATION, stream.scored)]
-        periods_ms = (TRAINING_QUERY_EVERY_MS, QUERY_EVERY_MS, QUERY_EVERY_MS)
-        self.queries = list(map(make_queries, self.recordings, [horizon_ms] * 3, periods_ms))
+        self.queries = [
+            make_queries(recordings, horizon_ms, every_ms, limit)
+            for recordings, (every_ms, limit) in zip(self.recordings, QUERY_PLANS, strict=True)
+        ]
         self.cells = [queries.cells for queries in self.queries]
         self.key = [horizon_ms, *map(fingerprint, self.recordings)]
 

@@ -14,7 +14,7 @@ from gazebench.models.devices import threads
 COMPONENTS, HIDDEN = 8, 128
 BATCH, LEARNING_RATE, WEIGHT_DECAY = 256, 0.003, 1.0
 MAX_STEPS, PATIENCE = 6000, 2
-MARGINAL_QUERIES, VALIDATION_QUERIES = 20_000, 20_000
+MARGINAL_QUERIES = 20_000
 
 
 def mixture_nats(weight: Tensor, mean: Tensor, log_scale: Tensor, cells: Tensor) -> Tensor:
@@ -90,8 +90,6 @@ def fit_head(
     train, validation, test = (
         (_tensor((x - mean) / std).clamp(-10, 10), _tensor(y)) for x, y in zip(inputs, cells, strict=True)
     )
-    stride = len(validation[0]) // VALIDATION_QUERIES + 1
-    validation = (validation[0][::stride], validation[1][::stride])
     with torch.random.fork_rng(devices=[]):
         torch.manual_seed(seed)
         head = Head(train[0].shape[1], _tensor(base))

@@ -10,7 +10,6 @@ from gazebench.events.clocked import ticks
 from gazebench.tokenizers import Tokenizer
 
 CELL_DEG = 0.1
-MAX_QUERIES = 150_000  # per split; more are thinned to a fixed random sample
 
 RAW_LAGS_MS = (0, 12, 30, 65, 100, 200, 300, 600, 1200, 2000)
 RAW_MEANS_MS = (1000, 10_000, 60_000)
@@ -26,8 +25,8 @@ class Queries(NamedTuple):
         return np.split(self.time_ms, np.searchsorted(self.recording, np.arange(1, recordings)))
 
 
-def make_queries(recordings: Sequence[Recording], horizon_ms: float, every_ms: float) -> Queries:
-    """The first valid sample after each tick, where its segment lasts for the horizon."""
+def make_queries(recordings: Sequence[Recording], horizon_ms: float, every_ms: float, limit: int) -> Queries:
+    """The first valid sample after each tick whose segment lasts for the horizon, thinned to `limit`."""
     parts = [(np.empty(0, int), np.empty(0), np.empty((0, 2)))]
     for number, recording in enumerate(recordings):
         trace = recording.trace()
@@ -42,7 +41,7 @@ def make_queries(recordings: Sequence[Recording], horizon_ms: float, every_ms: f
         parts.append((np.full(len(first), number), time[first], np.rint(np.stack(moved, axis=1) / CELL_DEG)))
     columns = [np.concatenate(column) for column in zip(*parts, strict=True)]
     count = len(columns[0])
-    rows = np.sort(np.random.default_rng(0).choice(count, min(count, MAX_QUERIES), replace=False))
+    rows = np.sort(np.random.default_rng(0).choice(count, min(count, limit), replace=False))
     return Queries(*(column[rows] for column in columns))
 
 

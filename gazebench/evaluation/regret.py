@@ -69,13 +69,14 @@ class Regret(Evaluation):
         "Regret is the source model's loss on the target minus that of the same model trained there; "
         "size-matched regret cuts the larger training split to the size of the smaller."
     )
+    size_matched: bool = True  # it costs one more model
 
     def trainings(self, context: Context) -> dict[str, Training]:
         if not (context.target and context.training) or _why_not(context):
             return {}
         reference = context.training.on(training_data(context.target))
         smaller, larger = sorted([context.training, reference], key=_size)
-        if _size(larger) < SIZE_RATIO * _size(smaller):
+        if not self.size_matched or _size(larger) < SIZE_RATIO * _size(smaller):
             return {"reference": reference}
         share = _size(smaller) / _size(larger)
         sizes = np.diff(np.rint(np.cumsum([0, *map(len, larger.data.train)]) * share)).astype(int)
@@ -103,7 +104,7 @@ class Regret(Evaluation):
             yield from target.sums(
                 SIZE_MATCHED, recording, source - scored_bits(context, target, "cut_reference")
             )
-        else:
+        elif self.size_matched:
             yield target.score(SIZE_MATCHED, SIMILAR_SIZES)
         if source.mean() < reference.mean():
             text = f"Regret is negative: the model trained on {target.name} is a weak reference."

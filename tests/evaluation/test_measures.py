@@ -178,7 +178,7 @@ def test_the_ridge_probe_is_scikit_learns_with_the_strength_that_left_out_people
 
 def test_queries_start_after_each_tick_and_stay_in_their_segment():
     time_ms = np.r_[np.arange(0, 700, 70), np.arange(1030, 1300, 70)]
-    found = queries.make_queries([make_recording(time_ms, time_ms / 100, -time_ms / 200)], 200, 200)
+    found = queries.make_queries([make_recording(time_ms, time_ms / 100, -time_ms / 200)], 200, 200, 1000)
     assert found.time_ms.tolist() == [0, 210, 420, 1030]
     assert found.cells.tolist() == [[20, -10]] * 4
 
@@ -187,7 +187,7 @@ def test_queries_start_after_each_tick_and_stay_in_their_segment():
 def test_a_heads_inputs_never_see_past_the_query(name):
     inputs = partial(queries.token_inputs, make_tokenizer(name)) if name else queries.raw_inputs
     whole = simulated().recordings[0]
-    times_ms = queries.make_queries([whole], 200, 200).time_ms[::20]
+    times_ms = queries.make_queries([whole], 200, 200, 1000).time_ms[::20]
     cut = [inputs(whole.until(time_ms), np.array([time_ms]))[0] for time_ms in times_ms]
     assert_allclose(cut, inputs(whole, times_ms), atol=1e-5)
 
