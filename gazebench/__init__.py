@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from gazebench.library import read as read
     from gazebench.models.video import FrameGaze as FrameGaze
     from gazebench.models.video import collate_frames as collate_frames
+    from gazebench.notebook import run as run
     from gazebench.runner.registry import load_model as load_model
     from gazebench.tokenizers import load_tokenizer as load_tokenizer
     from gazebench.tokenizers.contract import check_tokenizer as check_tokenizer
@@ -29,6 +30,7 @@ _HOMES = {
     "load_tokenizer": "tokenizers",
     "make_tokenizer": "library",
     "read": "library",
+    "run": "notebook",
 }
 
 

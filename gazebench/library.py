@@ -5,6 +5,7 @@ import warnings
 from pathlib import Path
 from typing import Any
 
+from gazebench.data.corpus import Corpus
 from gazebench.data.dataset import Dataset
 from gazebench.data.frames import as_recording
 from gazebench.data.recording import Recording
@@ -15,13 +16,17 @@ from gazebench.tokenizers import Tokenizer
 
 def read(dataset: str, root: str | Path | None = None, **settings: Any) -> list[Recording]:
     """The recordings of a dataset or format, such as `read("tobii", "my_export")`, sorted by id."""
+    return read_corpus(dataset, root, **settings).recordings
+
+
+def read_corpus(dataset: str, root: str | Path | None = None, **settings: Any) -> Corpus:
     config = preset("dataset", dataset) | settings
     data_root = os.environ.get("GAZEBENCH_DATA", "data")
     config["root"] = root or str(config.get("root", "")).replace("${data_root}", data_root) or None
     corpus = Dataset.from_config(config).load()
     for recording, reason in corpus.left_out.items():
-        warnings.warn(f"Left out {recording}: {reason}", stacklevel=2)
-    return corpus.recordings
+        warnings.warn(f"Left out {recording}: {reason}", stacklevel=3)
+    return corpus
 
 
 def detect_events(recording: Any, interface: str = "ivt", **settings: Any) -> Events:

@@ -77,3 +77,37 @@ def test_a_bad_tokenizer_file_is_named_and_runs_no_code(edit, message, tmp_path)
     with pytest.raises(StoreError, match=rf"saved\.json.*{message}|saved\.json {message}"):
         gazebench.load_tokenizer(path)
     assert "this" not in sys.modules
+
+
+FRAMES = [
+    pd.DataFrame({name: getattr(recording, name) for name in COLUMNS}) for recording in simulated().recordings
+]
+
+
+def test_one_recording_is_enough_to_fit_a_tokenizer():
+    tokenizer = gazebench.make_tokenizer("vq_delta", k=8)
+    assert tokenizer.fit(RECORDING) == tokenizer.fit(FRAMES[0]) == tokenizer.fit([RECORDING]) != tokenizer
+
+
+def test_a_job_on_frames_without_ids_returns_its_model(tmp_path):
+    job = {"trainer": {"max_steps": 20}, "cache_dir": tmp_path / "cache"}
+    result = gazebench.run(FRAMES, tokenizer="log_polar", model={"name": "tiny", "width": 8}, **job)
+    assert result.provenance["device"] == "cpu" and "source_split_by_recording" in result.flags
+    sides = pl.read_csv(result.files["recordings.csv"])["split"]
+    tested = [frame for frame, side in zip(FRAMES, sides, strict=True) if side == "test"]
+    bits = np.concatenate([result.model.score(frame) for frame in tested])
+    assert bits.mean() == pytest.approx(result.metrics["ind/bits"])
+    result.model.save(tmp_path / "first")
+    tuned = gazebench.run(FRAMES, model={"init": tmp_path / "first"}, **job)
+    assert (tuned.model.width, tuned.model.tokenizer.name) == (8, "log_polar")
+    assert tuned.metrics["ind/bits"] < result.metrics["ind/bits"]
+
+
+def test_a_job_takes_the_command_lines_names(tmp_path):
+    sources, target = [simulated(), simulated("sim_everyday")], simulated(seed=9).recordings
+    result = gazebench.run(sources, target, model="ngram", eval={"split": "validation"}, cache_dir=tmp_path)
+    assert (result.about["source"], result.about["scored"]) == ("sim_reading+sim_everyday", "validation")
+    with pytest.raises(DataError, match="list of recordings, not this DataFrame"):
+        gazebench.run(FRAMES[0])
+    with pytest.raises(ConfigError, match=r"trainer\.max_step is not.*Did you mean max_steps"):
+        gazebench.run(FRAMES, trainer={"max_step": 1})

@@ -13,7 +13,9 @@ from gazebench.data.recording import Recording
 from gazebench.errors import ConfigError, DataError
 from gazebench.events import Events
 from gazebench.models.forecast import Forecast, check_horizon
+from gazebench.models.generate import roll_forward
 from gazebench.models.learner import Model
+from gazebench.models.live import ForecastingLive
 from gazebench.store.bundle import Bundle
 from gazebench.tokenizers import Clock, Sequences, Tokens, recording_times
 
@@ -99,6 +101,12 @@ class Embedder(Model):
             recording.trace(), times_ms, *self.states_at(recording, times_ms), horizon_ms
         )
 
+    def generate(self, seconds: float = 10, seed: int = 0) -> Recording:
+        step_ms, centre_deg = self.forecaster.step_ms, self.forecaster.centre_deg
+        if not isinstance(live := self.live(step_ms), ForecastingLive):
+            raise self._lacks("way to generate gaze")
+        return roll_forward(live, step_ms, centre_deg, seconds, seed)
+
     @property
     def forecasts(self) -> bool:
         return "forecaster" in self.saved.facts
@@ -118,11 +126,11 @@ class Embedder(Model):
         self, train: Sequence[Any], validation: Sequence[Any], seed: int = 0, max_steps: int = 1000
     ) -> Self:
         """This model with a forecaster that has learnt from these recordings. Its states stay as they are."""
-        from gazebench.models.forecaster import fit_forecaster
+        from gazebench.models.forecaster_training import fit_forecaster
 
         train, validation = ([as_recording(source) for source in part] for part in (train, validation))
         head = fit_forecaster(self.states_at, train, validation, seed, max_steps)
-        origins = self.trained_on | {recording.origin for recording in train if recording.origin}
+        origins = self.trained_on | {recording.origin for recording in train + validation if recording.origin}
         model = copy.copy(self)
         vars(model).pop("forecaster", None)
         facts = self.saved.facts | head.facts | {"trained_on": sorted(origins)}
@@ -146,6 +154,11 @@ class TokenEmbedder(Embedder):
     def states(self, sequences: Sequences, index: np.ndarray) -> np.ndarray:
         """The state after each of the tokens `index`, shape (len(index), width); zeros for -1."""
         raise NotImplementedError
+
+    def state_after(self, values: np.ndarray) -> np.ndarray:
+        """The state after the last of one sequence's tokens, shape (width,)."""
+        length = np.array([len(values)])
+        return self.states(Sequences(values, length, np.zeros(1, int)), length - 1)[0]
 
     def mean_states(self, sequences: Sequences, last: np.ndarray, length: np.ndarray) -> np.ndarray:
         """The mean state over the `length` tokens up to each `last`, which lie in one sequence."""

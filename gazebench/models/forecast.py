@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 from gazebench.errors import ConfigError
 
 MIN_HORIZON_MS, MAX_HORIZON_MS = 50, 1000
+MEMORY_MS = 20_000.0  # how far back a forecast reads the samples
 # Fibonacci lattices, as a size and a stride. Their points stand in for a component in integrals.
 COARSE_LATTICE, FINE_LATTICE = (21, 13), (233, 144)
 MEDIAN_ITERATIONS = 30

@@ -1,29 +1,22 @@
 """New gaze, from a live model that feeds on its own forecasts."""
 
 import math
-from collections.abc import Callable
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from gazebench.data.recording import Recording, make_recording
 from gazebench.errors import ConfigError
-from gazebench.models.forecast import Forecast
-from gazebench.models.live import Live
+from gazebench.models.live import ForecastingLive
 
 MAX_SECONDS = 3600
 WARM_UP_MS = 2000.0  # generated and dropped, so that a trace does not always begin at the centre
 
 
 def roll_forward(
-    live: Live,
-    next_sample: Callable[[], Forecast],
-    step_ms: float,
-    start_deg: ArrayLike,
-    seconds: float,
-    seed: int,
+    live: ForecastingLive, step_ms: float, start_deg: ArrayLike, seconds: float, seed: int
 ) -> Recording:
-    """`next_sample` forecasts `step_ms` ahead from what `live` has been given. Each sample is a draw of it."""
+    """Each sample is drawn from the forecast for it."""
     if not 0 < seconds <= MAX_SECONDS:
         raise ConfigError(f"seconds must be above 0 and at most {MAX_SECONDS}, not {seconds}.")
     rng, position = np.random.default_rng(seed), np.asarray(start_deg, float)
@@ -31,5 +24,5 @@ def roll_forward(
     path = np.empty((skipped + kept, 2))
     for step in range(len(path)):
         live.push(step * step_ms, *position)
-        path[step] = position = next_sample().sample(1, rng)[0, 0].clip(-90, 90)
+        path[step] = position = live.next_sample().sample(1, rng)[0, 0].clip(-90, 90)
     return make_recording(step_ms * np.arange(kept), *path[skipped:].T, id="generated")

@@ -1,10 +1,13 @@
 """A model on samples as they come. It keeps a fixed amount of the past, and agrees with the offline path."""
 
+from typing import Any, Protocol
+
 import numpy as np
 from numpy.typing import ArrayLike
 
 from gazebench.errors import ConfigError
-from gazebench.models.forecast import Forecast
+from gazebench.events.live import Samples, SampleStream
+from gazebench.models.forecast import MEMORY_MS, Forecast, check_horizon
 from gazebench.tokenizers.live import LiveTokenizer
 
 
@@ -12,7 +15,7 @@ class Live:
     """Gives tokens. The subclass of a model that has states also embeds and forecasts."""
 
     def __init__(self, tokens: LiveTokenizer) -> None:
-        self.tokens = tokens
+        self.tokens, self.samples = tokens, tokens.samples
 
     def push(self, time_ms: ArrayLike, yaw_deg: ArrayLike, pitch_deg: ArrayLike) -> np.ndarray:
         """Take one sample or several, and return the ids that became known. NaN is a lost sample."""
@@ -29,3 +32,39 @@ class Live:
     def forecast(self, horizon_ms: float = 200) -> Forecast:
         """Where gaze will be `horizon_ms` after the latest sample, as a forecast of one row."""
         raise ConfigError("This model has no states to forecast from. Train one with model=transformer.")
+
+
+class Forecasting(Protocol):
+    @property
+    def forecaster(self) -> Any: ...
+
+
+class ForecastingLive(Live):
+    """Subclass this for an embedder: define `embed` and `input_ms`, and have `push` call `keep_samples`."""
+
+    def __init__(self, model: Forecasting, samples: SampleStream) -> None:
+        self._forecasting, self.samples = model, samples
+        self._gaze = np.empty((3, 0))
+
+    @property
+    def input_ms(self) -> float:
+        """The time of the latest input that the state rests on; NaN before the first."""
+        raise NotImplementedError
+
+    def keep_samples(self) -> None:
+        if len((new := self.samples.latest).time_ms):
+            gaze = np.concatenate([self._gaze, new], axis=1)
+            before = gaze[0].searchsorted(new.time_ms[-1] - MEMORY_MS, side="right") - 1
+            self._gaze = gaze[:, max(0, before) :]
+
+    def forecast(self, horizon_ms: float = 200) -> Forecast:
+        check_horizon(horizon_ms)
+        now_ms = np.array([self.samples.now_ms])
+        return self._forecasting.forecaster.predict(
+            Samples(*self._gaze), now_ms, self.embed()[None], now_ms - self.input_ms, horizon_ms
+        )
+
+    def next_sample(self) -> Forecast:
+        """What generation draws from."""
+        age_ms = np.array([self.samples.now_ms - self.input_ms])
+        return self._forecasting.forecaster.next_sample(Samples(*self._gaze), self.embed()[None], age_ms)

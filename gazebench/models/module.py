@@ -8,7 +8,7 @@ from torch import Tensor, nn
 
 from gazebench.errors import DataError
 from gazebench.models.learner import Model
-from gazebench.models.network import Network
+from gazebench.models.network import Network, TokenHead
 from gazebench.models.windows import windows_at_once
 
 
@@ -23,6 +23,8 @@ class GazeModule(nn.Module):
     def __init__(self, network: Network, with_network: Callable[[Network], Model]) -> None:
         super().__init__()
         self.network, self._with_network = network, with_network
+        if isinstance(network.head, TokenHead):
+            network.head.in_place = False
         self.width, self.context_len = network.settings.width, network.settings.context_len
 
     def forward(self, tokens: Tensor, mask: Tensor | None = None) -> Tensor:

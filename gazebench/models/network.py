@@ -40,6 +40,8 @@ class CrossEntropy(torch.autograd.Function):
 class TokenHead(nn.Module):
     """Ids in and a softmax out, through one table. The id after the last is padding."""
 
+    in_place = True  # quicker, but its gradient can be taken only once
+
     def __init__(self, vocab_size: int, width: int) -> None:
         super().__init__()
         self.pad = vocab_size
@@ -64,8 +66,12 @@ class TokenHead(nn.Module):
         return self.embedding(values)
 
     def nats(self, states: Tensor, targets: Tensor) -> Tensor:
-        logits = F.linear(states.flatten(0, 1), self.embedding.weight[:-1], self.bias)
-        losses = CrossEntropy.apply(logits.float(), targets.reshape(-1, 1).long() % self.pad)
+        logits = F.linear(states.flatten(0, 1), self.embedding.weight[:-1], self.bias).float()
+        ids = targets.reshape(-1, 1).long() % self.pad
+        if self.in_place:
+            losses = CrossEntropy.apply(logits, ids)
+        else:
+            losses = F.cross_entropy(logits, ids[:, 0], reduction="none")
         return losses.view_as(targets) * self.is_token(targets)
 
 

@@ -10,11 +10,9 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from gazebench.data.recording import Recording
 from gazebench.errors import ConfigError
 from gazebench.models.devices import load_weights, pick_device, seeded, weights_of
 from gazebench.models.embedder import TokenEmbedder
-from gazebench.models.generate import roll_forward
 from gazebench.models.learner import Learner, Model, TokenScorer, TrainingData
 from gazebench.models.module import GazeModule
 from gazebench.models.network import GaussianHead, Network
@@ -89,6 +87,12 @@ class NeuralModel(TokenScorer, TokenEmbedder):
         states[index >= 0] = self._map(sequences, distinct, last_state, (self.width,))[position]
         return states
 
+    @torch.inference_mode()
+    def state_after(self, values: np.ndarray) -> np.ndarray:
+        window = np.full((1, self.context_len, *values.shape[1:]), self.network.head.pad, values.dtype)
+        window[0, -len(values) :] = values[-self.context_len :]
+        return self.network(torch.from_numpy(window).to(self.device), last_only=True).cpu().numpy()[0, 0]
+
     def mean_states(self, sequences: Sequences, last: np.ndarray, length: np.ndarray) -> np.ndarray:
         """More tokens than the context are read in parts, counted from the end."""
         context_len = self.context_len
@@ -113,12 +117,6 @@ class NeuralModel(TokenScorer, TokenEmbedder):
 
     def live(self, interval_ms: float) -> TokenLive:
         return TokenLive(self, interval_ms)
-
-    def generate(self, seconds: float = 10, seed: int = 0) -> Recording:
-        step_ms = self.forecaster.step_ms
-        live = self.live(step_ms)
-        next_sample = partial(live.predict, step_ms, anchored=True)
-        return roll_forward(live, next_sample, step_ms, self.forecaster.centre_deg, seconds, seed)
 
     def _with_network(self, network: Network, facts: dict[str, Any]) -> Self:
         saved = Bundle(weights_of(network), facts)

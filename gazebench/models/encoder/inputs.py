@@ -6,7 +6,6 @@ from typing import NamedTuple
 import numpy as np
 
 from gazebench.data.recording import SLACK_MS, Recording
-from gazebench.events import live
 from gazebench.events.clocked import ticks
 
 PATCH_MS = 100.0  # the network takes one step for each patch
@@ -31,9 +30,6 @@ class Samples(NamedTuple):
         valid = recording.valid
         gaze_deg = recording.yaw_deg[valid] + 1j * recording.pitch_deg[valid]
         return cls(recording.time_ms[valid], gaze_deg, recording.gap_ms)
-
-    def angles(self) -> live.Samples:
-        return live.Samples(self.time_ms, self.gaze_deg.real, self.gaze_deg.imag)
 
     def latest(self, times_ms: np.ndarray) -> np.ndarray:
         """The last sample at or before each time, or -1."""

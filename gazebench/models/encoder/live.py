@@ -9,18 +9,18 @@ from torch import Tensor
 from gazebench.data.recording import GAP_INTERVALS, MIN_GAP_MS
 from gazebench.events.live import SampleStream
 from gazebench.models.encoder.inputs import PATCH_LAGS_MS, PATCH_MS, PRESENT_LAGS_MS, Samples, patch_number
-from gazebench.models.forecast import Forecast, check_horizon
-from gazebench.models.live import Live
+from gazebench.models.live import ForecastingLive
 
 if TYPE_CHECKING:
     from gazebench.models.encoder.model import GazeEncoder
 
 
-class EncoderLive(Live):
+class EncoderLive(ForecastingLive):
     """It reads the samples themselves, so `push` and `finish` give no ids."""
 
     def __init__(self, model: "GazeEncoder", interval_ms: float) -> None:
-        self.model, self.samples = model, SampleStream(interval_ms)
+        super().__init__(model, SampleStream(interval_ms))
+        self.model = model
         gap_ms = max(MIN_GAP_MS, GAP_INTERVALS * interval_ms)
         self._kept = Samples(np.empty(0), np.empty(0, complex), gap_ms)
         self._memory_ms = PATCH_MS + max(model.context_len * PATCH_MS + PATCH_LAGS_MS[-1], *PRESENT_LAGS_MS)
@@ -36,6 +36,7 @@ class EncoderLive(Live):
             first = max(0, times_ms.searchsorted(times_ms[-1] - self._memory_ms) - 1)
             self._kept = Samples(times_ms[first:].copy(), gaze_deg[first:].copy(), kept.gap_ms)
             self._state = None
+            self.keep_samples()
         return self.finish()
 
     def finish(self) -> np.ndarray:
@@ -49,13 +50,6 @@ class EncoderLive(Live):
             self._state = self.model.present_states(self._kept, latest_ms, *self._after_patch)[0]
         return self._state.copy()
 
-    def forecast(self, horizon_ms: float = 200) -> Forecast:
-        check_horizon(horizon_ms)
-        return self.predict(horizon_ms, anchored=False)
-
-    def predict(self, horizon_ms: float, anchored: bool) -> Forecast:
-        now_ms, kept = np.array([self.samples.now_ms], float), self._kept
-        age_ms = now_ms - (kept.time_ms[-1] if len(kept.time_ms) else np.nan)
-        return self.model.forecaster.predict(
-            kept.angles(), now_ms, self.embed()[None], age_ms, horizon_ms, anchored=anchored
-        )
+    @property
+    def input_ms(self) -> float:
+        return self._kept.time_ms[-1] if len(self._kept.time_ms) else np.nan

@@ -17,7 +17,6 @@ from gazebench.models.encoder.inputs import PATCH_MS, PRESENT_INPUTS, Samples
 from gazebench.models.encoder.live import EncoderLive
 from gazebench.models.encoder.module import EncoderModule
 from gazebench.models.encoder.network import Network, new_network
-from gazebench.models.generate import roll_forward
 from gazebench.store.bundle import Bundle
 from gazebench.tokenizers import Tokenizer
 
@@ -100,12 +99,6 @@ class GazeEncoder(Embedder):
 
     def live(self, interval_ms: float) -> EncoderLive:
         return EncoderLive(self, interval_ms)
-
-    def generate(self, seconds: float = 10, seed: int = 0) -> Recording:
-        step_ms = self.forecaster.step_ms
-        live = self.live(step_ms)
-        next_sample = partial(live.predict, step_ms, anchored=True)
-        return roll_forward(live, next_sample, step_ms, self.forecaster.centre_deg, seconds, seed)
 
     @torch.inference_mode()
     def after_patches(self, samples: Samples, patch: np.ndarray) -> tuple[Tensor, Tensor]:
