@@ -3,6 +3,8 @@
 import difflib
 import pkgutil
 from collections.abc import Iterable, Mapping
+from copy import deepcopy
+from functools import lru_cache
 from importlib.resources import files
 from pathlib import Path
 from typing import Any, TypeVar
@@ -89,11 +91,14 @@ def preset(group: str, name: str, parts: Mapping[str, str] | None = None) -> dic
     return config
 
 
+_parse_yaml = lru_cache(yaml.safe_load)  # parsing takes longer than finding a recording's events
+
+
 def _compose(folders: list[Path], group: str, name: str, choices: dict[str, str]) -> dict[str, Any]:
     known = {file.stem: file for folder in reversed(folders) for file in folder.glob("*.yaml")}
     if name not in known:
         raise ConfigError(f"There is no {group} named {name!r}. Choose from: {', '.join(sorted(known))}")
-    own = yaml.safe_load(known[name].read_bytes())
+    own = deepcopy(_parse_yaml(known[name].read_bytes()))
     entries = own.pop("defaults", [])
     for entry in entries:
         if isinstance(entry, dict) and (key := next(iter(entry))).startswith("override "):
