@@ -14,7 +14,8 @@ MAX_KINDS = 5
 
 def relative(path: Path, root: Path) -> str:
     """A root that is one recording, or lies inside one, leaves only that recording's name."""
-    name = path.relative_to(root).as_posix() if root in path.parents else path.name
+    below = path.parts[len(root.parts) :] if path.parts[: len(root.parts)] == root.parts else ()
+    name = "/".join(below) or path.name
     return os.fsencode(name).decode(errors="backslashreplace")  # a name that is not text could not be saved
 
 

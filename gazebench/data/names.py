@@ -11,8 +11,8 @@ MISSING = ("", "na", "n/a", "#n/a", "<na>", "nan", "nat", "-nan", "-nan(ind)", "
 
 @lru_cache(maxsize=4096)
 def name_key(name: str | None) -> str:
-    """Equal for names that differ only in case, spacing or leading zeros; "" for a mark such as NA."""
-    text = unicodedata.normalize("NFKC", _tidy(name or "")).casefold()
+    """Equal for names that differ only in case, spacing, leading zeros or a full stop; "" for NA and such."""
+    text = unicodedata.normalize("NFKC", _tidy(name or "")).casefold().rstrip(".")
     if text in MISSING:
         return ""
     whole_number = re.fullmatch(r"(-?\d+)[.,]0+", text)  # as a column of floats spells it

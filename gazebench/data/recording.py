@@ -153,8 +153,8 @@ class Recording:
 
     def relabelled(self, name: str, labels: Mapping[str, str]) -> "Recording":
         """With each span's label looked up in `labels`. A span whose label becomes "" is dropped."""
-        spans = (span._replace(label=labels[span.label]) for span in self.spans.get(name, ()))
-        return self.with_spans(name, (span for span in spans if span.label))
+        spans = [Span(start, end, labels[old]) for start, end, old in self.spans.get(name, ()) if labels[old]]
+        return self.with_spans(name, spans)
 
     def with_remark(self, remark: str) -> "Recording":
         return replace(self, remarks=(*self.remarks, remark))
@@ -203,7 +203,7 @@ def make_recording(
     if (given := per_sample(valid, bool)) is not None:
         usable &= given
     yaw, pitch = np.where(usable, yaw[keep], np.nan), np.where(usable, pitch[keep], np.nan)
-    if usable.any() and np.nanmax(np.abs(yaw)) > 90:
+    if (np.abs(yaw) > 90).any():
         yaw[usable] = np.unwrap((yaw[usable] + 180) % 360 - 180, period=360)
     ticks = time[keep]
     first = ticks[0].item() if len(ticks) else 0

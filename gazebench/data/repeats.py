@@ -5,6 +5,7 @@ and too much, which splits saccades or hides them. A repeat is exact, or only ne
 the sample by a newer pose of the head.
 """
 
+from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
@@ -117,8 +118,8 @@ def _near_interval_ms(time_ms: np.ndarray, step_deg: np.ndarray, given_ms: float
 
     # The frames alias the tracker's rate, and it has harmonics, so each peak is tried as the clock.
     best_fit, best_ms, best_new = 0.0, None, np.zeros(len(rows), bool)
-    for interval_ms in [given_ms] if given_ms else _peak_intervals_ms(end_ms, contrast, usual_ms):
-        ticks = _ticks(middle_ms, contrast, interval_ms)
+    intervals_ms = [given_ms] if given_ms else _peak_intervals_ms(end_ms, contrast, usual_ms)
+    for interval_ms, ticks in _clocks(middle_ms, contrast, intervals_ms):
         new = np.abs(ticks - np.round(ticks)) * interval_ms <= frame_ms / 2
         enough = min(new.sum(), (~new).sum()) >= MIN_STEPS
         if enough and (fit := (new - new.mean()) @ contrast / new.std()) > best_fit:
@@ -147,9 +148,9 @@ def _peak_intervals_ms(time_ms: np.ndarray, contrast: np.ndarray, frame_ms: floa
     cell_ms = frame_ms / 4
     grid = np.bincount(np.round(time_ms / cell_ms).astype(int), contrast)
     cells = 2 ** len(grid).bit_length()
-    power = np.abs(np.fft.rfft(grid, cells)) ** 2 / (contrast @ contrast)
-    per_ms = np.fft.rfftfreq(cells, cell_ms)
-    power[(per_ms < 1 / MAX_INTERVAL_MS) | (per_ms > (1 - MIN_REPEATED) / frame_ms)] = 0
+    per_ms = np.arange(int((1 - MIN_REPEATED) * cells / 4) + 1) / (cells * cell_ms)  # up to the frame rate
+    power = np.abs(np.fft.rfft(grid, cells)[: len(per_ms)]) ** 2 / (contrast @ contrast)
+    power[per_ms < 1 / MAX_INTERVAL_MS] = 0
     intervals_ms: list[float] = []
     least = max(MIN_PEAK, power.max() / 4)
     while power.max() > least and len(intervals_ms) < 32:
@@ -159,14 +160,19 @@ def _peak_intervals_ms(time_ms: np.ndarray, contrast: np.ndarray, frame_ms: floa
     return intervals_ms
 
 
-def _ticks(middle_ms: np.ndarray, contrast: np.ndarray, interval_ms: float) -> np.ndarray:
-    """The tracker's clock at the middle of each step: it is a whole number when a new sample arrives."""
-    turns = middle_ms / interval_ms
-    angle = (2 * np.pi * (turns - np.floor(turns))).astype(np.float32)  # its sine is many times faster
-    total = np.append(0, np.cumsum(contrast * (np.cos(angle) - 1j * np.sin(angle))))
+def _clocks(
+    middle_ms: np.ndarray, contrast: np.ndarray, intervals_ms: list[float]
+) -> Iterator[tuple[float, np.ndarray]]:
+    """Each interval, and that clock at the middle of each step: a whole number when a new sample arrives."""
+    if not intervals_ms:
+        return
     first, stop = (np.searchsorted(middle_ms, middle_ms + side * PHASE_WINDOW_MS / 2) for side in (-1, 1))
-    phase = np.angle(total[stop] - total[first]) / (2 * np.pi)
-    return turns + phase - np.cumsum(np.round(np.diff(phase, prepend=0)))
+    for interval_ms in intervals_ms:
+        turns = middle_ms / interval_ms
+        angle = (2 * np.pi * (turns - np.floor(turns))).astype(np.float32)  # its sine is many times faster
+        total = np.append(0, np.cumsum(contrast * (np.cos(angle) - 1j * np.sin(angle))))
+        phase = np.angle(total[stop] - total[first]) / (2 * np.pi)
+        yield interval_ms, turns + phase - np.cumsum(np.round(np.diff(phase, prepend=0)))
 
 
 def _row_of_each_tick(recording: Recording, step_deg: np.ndarray, interval_ms: float) -> np.ndarray:
@@ -175,7 +181,8 @@ def _row_of_each_tick(recording: Recording, step_deg: np.ndarray, interval_ms: f
     contrast = np.zeros(len(time_ms))
     contrast[measured] = _contrast(step_deg[measured])
     middle_ms = time_ms - np.diff(time_ms, prepend=0) / 2
-    tick = np.maximum.accumulate(np.round(_ticks(middle_ms, contrast, interval_ms)))
+    _, ticks = next(_clocks(middle_ms, contrast, [interval_ms]))
+    tick = np.maximum.accumulate(np.round(ticks))
     preference = np.where(measured, step_deg, np.where(recording.valid, np.inf, -1))
     preference[0] = np.inf  # time counts from this row
     starts = np.diff(tick, prepend=-np.inf) > 0

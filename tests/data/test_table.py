@@ -36,6 +36,11 @@ SAVED_AS = {
     "quoted decimal commas": lambda text: quoted(text).replace(".", ","),
     "byte-order mark": lambda text: "\ufeff" + text,
     "crlf": lambda text: text.replace("\n", "\r\n"),
+    "cr twice, as Python's csv writes on Windows": lambda text: text.replace("\n", "\r\r\n"),
+    "units below the header": lambda text: text.replace("\n", "\n[ms],,,deg,°\n", 1),
+    "label with a full stop": lambda text: text.replace("fixation", "fixation.", 1),
+    "header as numpy writes it": lambda text: "# " + text,
+    "columns named in a comment": lambda text: "# pitch_deg,yaw_deg,time_ms\n" + text,
     "cr": lambda text: text.replace("\n", "\r"),
     "header case": lambda text: text.replace("time_ms", " Time (ms) ").replace("yaw_deg", "YAW_DEG"),
     "label case": lambda text: text.replace("fixation", " Fixation"),
@@ -207,6 +212,9 @@ def test_coded_labels_frames_and_reading(tmp_path):
         ({"time_ms": [f'"{time:,.0f}"' for time in PATH.time_ms]}, {}, "line 52.*thousands"),
         ({"time_ms": np.arange(120), "x": ["990", '"1,010"'] * 60, "y": 9}, PIXELS, "line 3.*thousands"),
         ({"yaw_deg": ["1"] * 119 + ["1,5"], "note": ""}, {}, "line 121 has 5 cells"),
+        ({"pitch_deg": ["1,"] * 119 + ["1,5"]}, {}, "line 121 has 4 cells"),
+        ({"note": [""] * 9 + ['5"'] + [""] * 110}, {}, "line 11 has an open quote"),
+        ({"note": [""] * 9 + ['5"', '6"'] + [""] * 109}, {}, "line 11 has an open quote"),
         ({"yaw_deg": "1,5"}, {}, "line 2 has 4 cells"),
         ({"pitch_deg": ["1"] * 119 + ["pitch_deg"]}, {}, "header comes again"),
     ],
@@ -342,6 +350,28 @@ def test_people_who_take_turns_are_not_read_as_one(tmp_path, lag_ms):
     with pytest.raises(DataError, match="participant_column=subject"):
         load("table", tmp_path)
     assert ids(load("table", tmp_path, participant_column="subject")) == ["a/a", "a/b", "a/c", "a/d"]
+
+
+def test_a_row_for_each_eye_is_read_only_if_one_eye_always_comes_first(tmp_path):
+    columns = {name: np.repeat(values, 2) for name, values in PLAIN.items()} | {
+        "eye": np.tile(["L", "R"], 120)
+    }
+    columns["yaw_deg"][1::2] -= 3
+    assert_same_gaze(load_one("table", write_columns(tmp_path / "a.csv", columns)), PATH)
+    order = np.random.default_rng(0).permuted(np.arange(240).reshape(-1, 2), axis=1).ravel()
+    path = write_columns(tmp_path / "a.csv", {name: values[order] for name, values in columns.items()})
+    with pytest.raises(DataError, match=r"2 values of eye.*row_filter"):
+        load("table", path)
+    assert_same_gaze(load_one("table", path, row_filter={"eye": "L"}), PATH)
+
+
+def test_column_names_never_overrule_a_header(tmp_path):
+    with pytest.raises(DataError, match="line 1"):
+        load(
+            "table",
+            write_columns(tmp_path / "a.csv", PLAIN),
+            column_names=["time_ms", "pitch_deg", "yaw_deg"],
+        )
 
 
 def test_zeros_that_are_meant_are_kept():

@@ -58,10 +58,9 @@ class Frame:
     def __contains__(self, name: str) -> bool:
         return plain(name) in map(plain, self.columns)
 
-    def cells(self, names: Sequence[str], logged: bool = False) -> pl.DataFrame:
-        columns = [
-            _series(name, self._frame[self._keys[at]]) for name, at in pick(names, self.columns).items()
-        ]
+    def cells(self, time: str | None, numbers: Sequence[str], texts: Sequence[str]) -> pl.DataFrame:
+        positions = pick([*filter(None, [time]), *numbers, *texts], self.columns)
+        columns = [_series(name, self._frame[self._keys[at]]) for name, at in positions.items()]
         if len(lengths := set(map(len, columns))) > 1:
             raise DataError(f"the columns must be equally long, not {sorted(lengths)}")
         return pl.DataFrame(columns).with_row_index(ROW, 1)
@@ -92,26 +91,31 @@ class Words:
         runs = values.cast(pl.String).to_list()
         numbers = {word: number for number, word in enumerate(dict.fromkeys(runs))}
         self._name, self._words = cells.name, [word or "" for word in numbers]
-        self._index = np.repeat(np.array([numbers[word] for word in runs], np.intp), lengths.to_numpy())
+        self._runs, self._lengths = np.fromiter(map(numbers.get, runs), int, len(runs)), lengths.to_numpy()
+
+    def codes(self, *groups: Iterable[str]) -> np.ndarray:
+        """The number of the group that holds each cell, or -1."""
+        numbers = {name_key(word): number for number, group in enumerate(groups) for word in group}
+        codes = np.array([numbers.get(name_key(word), -1) for word in self._words], np.int8)
+        return np.repeat(codes[self._runs], self._lengths)
 
     def among(self, wanted: Iterable[str]) -> np.ndarray:
-        keys = set(map(name_key, wanted))
-        return np.array([name_key(word) in keys for word in self._words], bool)[self._index]
+        return self.codes(wanted) == 0
 
     def flags(self, setting: str) -> np.ndarray:
         """1, 0, or -1 where the cell is missing."""
         if not self.among([*YES, *NO, ""]).all():
             raise DataError(f"{self._name} holds more than 1 and 0, or true and false. Check {setting}.")
-        return np.select([self.among(YES), self.among(NO)], [1, 0], -1)
+        return self.codes(NO, YES)
 
     def spellings(self) -> list[str]:
         if any("\N{REPLACEMENT CHARACTER}" in word for word in self._words):
             raise DataError(f"{self._name} is not UTF-8 text. Save the table as CSV UTF-8.")
-        spelling = one_spelling(dict(zip(self._words, np.bincount(self._index), strict=True)))
+        spelling = one_spelling(dict(zip(self._words, np.bincount(self._runs, self._lengths), strict=True)))
         return [spelling[word] for word in self._words]
 
     def spelt_alike(self) -> np.ndarray:
-        return np.array(self.spellings(), object)[self._index]
+        return np.repeat(np.array(self.spellings(), object)[self._runs], self._lengths)
 
 
 def take_apart(cells: pl.DataFrame, name: str, components: list[str]) -> pl.DataFrame:
@@ -136,44 +140,42 @@ def refuse_first(cells: pl.DataFrame, faulty: pl.Series, name: str, cause: str) 
         raise DataError(f"{cells.columns[0].strip()} {cells[rows[0], 0]}: {name} {holds}. {cause}")
 
 
+def as_array(numbers: pl.Series) -> np.ndarray:
+    """Dates become counts of their unit, and missing values NaN."""
+    return (numbers.to_physical() if numbers.dtype.is_temporal() else numbers).to_numpy()
+
+
 def typed(cells: pl.DataFrame, time: str | None, numbers: Iterable[str]) -> pl.DataFrame:
     """With `time` and `numbers` as numbers. With a `time`, rows that are not empty must have one."""
     names = list(dict.fromkeys(filter(None, [time, *numbers])))
-    converted = {name: _numbers(cells, name, names, exact=name == time) for name in names}
-    rows = pl.DataFrame([converted.get(column.name, column) for column in cells])
-    if time is None or (timed := pl.Series(np.isfinite(rows[time].to_physical().to_numpy()))).all():
+    rows = pl.DataFrame([_numbers(cells, c, names, c.name == time) if c.name in names else c for c in cells])
+    if time is None or (timed := np.isfinite(as_array(rows[time]))).all():
         return rows
-    filled = rows.select(pl.any_horizontal(pl.col(names).to_physical().is_finite())).to_series()
-    refuse_first(cells, filled & ~timed, time, "A row that has other values needs a time.")
+    filled = np.isfinite([as_array(rows[name]) for name in names]).any(axis=0)
+    refuse_first(cells, pl.Series(filled & ~timed), time, "A row that has other values needs a time.")
     return rows.filter(timed)
 
 
-def _numbers(cells: pl.DataFrame, name: str, numeric: list[str], exact: bool) -> pl.Series:
+def _numbers(cells: pl.DataFrame, column: pl.Series, numeric: list[str], exact: bool) -> pl.Series:
     """Floats, or with `exact` integers where all are: a nanosecond clock does not fit a float."""
-    if (column := cells[name]).dtype.is_temporal() and exact:
+    if column.dtype == pl.Float64 or (exact and column.dtype.is_temporal()):
         return column
     if column.dtype.is_numeric():
         return column.cast(pl.Int64 if exact and column.dtype.is_integer() else pl.Float64, strict=False)
-    if (values := _cast(text := column.cast(pl.String), exact)).null_count() == text.null_count():
-        return values
-    text = text.str.strip_chars()
+    text = column.cast(pl.String).str.strip_chars()
     text = text.set(text.str.to_lowercase().is_in(MISSING).fill_null(False), None)
-    values = _cast(text.str.replace_many([",", "\N{MINUS SIGN}"], [".", "-"]), exact)
+    pointed = text.str.replace_many([",", "\N{MINUS SIGN}"], [".", "-"])
+    if not exact or (values := pointed.cast(pl.Int64, strict=False)).null_count() > text.null_count():
+        values = pointed.cast(pl.Float64, strict=False)
     cause = "That is not a plain number, free of units and thousands separators."
     if exact and text.str.contains(":", literal=True).any():
         cause = "For dates or times of day in a table of gaze, set time_format."
-    refuse_first(cells, values.is_null() & text.is_not_null(), name, cause)
+    refuse_first(cells, values.is_null() & text.is_not_null(), column.name, cause)
     if (commas := text.str.contains(",", literal=True)).any():
         texts = cells.select(numeric).select(pl.col(pl.String))
         points = any(other.str.contains(".", literal=True).any() for other in texts)
         whole_numbers = (~commas).sum() > 0.2 * text.count()
         if points or (whole_numbers and text.filter(commas).str.contains(THOUSANDS).all()):
             cause = "The comma may separate thousands. Use one decimal mark and no thousands separators."
-            refuse_first(cells, commas, name, cause)
+            refuse_first(cells, commas, column.name, cause)
     return values
-
-
-def _cast(text: pl.Series, exact: bool) -> pl.Series:
-    if exact and (whole := text.cast(pl.Int64, strict=False)).null_count() == text.null_count():
-        return whole
-    return text.cast(pl.Float64, strict=False)

@@ -6,7 +6,7 @@ from itertools import pairwise
 import numpy as np
 import polars as pl
 
-from gazebench.data.readers.cells import LINE, ROW, refuse_first
+from gazebench.data.readers.cells import LINE, ROW, as_array, refuse_first
 from gazebench.errors import DataError
 
 NS_PER_TICK = {"s": 10**9, "ms": 10**6, "us": 1000, "100ns": 100, "ns": 1}
@@ -38,16 +38,16 @@ def ticks(time: pl.Series, unit: str) -> tuple[np.ndarray, int]:
     """The times as numbers, and the nanoseconds in one. Dates and durations know their own unit."""
     if time.dtype.is_temporal():
         unit = getattr(time.dtype, "time_unit", "ns")
-    return time.to_physical().to_numpy(), NS_PER_TICK[unit]
+    return as_array(time), NS_PER_TICK[unit]
 
 
 def starts_again(rows: pl.DataFrame, time_column: str) -> int | None:
     """The row at which the clock is set back, if it is. Rows written twice and stray rows do not count."""
-    if rows[time_column].is_sorted():
+    time = as_array(rows[time_column])
+    late, early = time < np.maximum.accumulate(time), time > np.minimum.accumulate(time[::-1])[::-1]
+    if min(late.sum(), early.sum()) < RESTART_ROWS:
         return None
-    time = (
-        rows.drop(LINE, ROW, strict=False).unique(maintain_order=True)[time_column].to_physical().to_numpy()
-    )
+    time = as_array(rows.drop(LINE, ROW, strict=False).unique(maintain_order=True)[time_column])
     edges = np.concatenate([[0], np.flatnonzero(time[1:] < time[:-1]) + 1, [len(time)]])
     runs = [(edges[i], time[edges[i] : edges[i + 1]]) for i in np.flatnonzero(np.diff(edges) >= RESTART_ROWS)]
     for (row_a, a), (row_b, b) in pairwise(sorted(runs, key=lambda run: run[1][0])):
@@ -59,19 +59,21 @@ def starts_again(rows: pl.DataFrame, time_column: str) -> int | None:
     return None
 
 
-def check_clock(rows: pl.DataFrame, time_column: str, remedy: str = "Save each as its own file.") -> None:
-    """Refuse timestamps, in file order, that sorting and dropping repeats would turn into wrong gaze."""
-    time = rows[time_column].to_physical().to_numpy()
+def check_clock(
+    rows: pl.DataFrame, time_column: str, remedy: str = "Save each as its own file."
+) -> pl.DataFrame:
+    """`rows`, unless sorting them by time and dropping repeats would give wrong gaze."""
+    time = as_array(rows[time_column])
     if len(time) and np.abs(time).max() > MAX_TICKS:
         raise DataError(f"{time_column} reaches {np.abs(time).max():.3g}, which no clock does")
     if (time[1:] > time[:-1]).all():
-        return
+        return rows
     if row := starts_again(rows, time_column):
         raise DataError(f"time starts again at sample {row + 1}, as if it held several recordings. {remedy}")
-    if (distinct := rows[time_column].n_unique()) < MIN_DISTINCT_TIMES * (
-        count := rows.drop(LINE, ROW, strict=False).n_unique()
-    ):
+    most = (distinct := rows[time_column].n_unique()) / MIN_DISTINCT_TIMES
+    if len(rows) > most and (count := rows.drop(LINE, ROW, strict=False).n_unique()) > most:
         raise DataError(
             f"{count} rows share {distinct} timestamps. The times were rounded, as spreadsheets do to long "
             f"numbers, or it holds several recordings. {remedy}"
         )
+    return rows

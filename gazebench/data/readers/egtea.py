@@ -1,14 +1,12 @@
 """EGTEA Gaze+: BeGaze exports of people cooking, and one table of their actions."""
 
-import re
-from collections import defaultdict
 from pathlib import Path
 
 import numpy as np
 import polars as pl
 
 from gazebench.data.readers.begaze import EGTEA_NAME, BeGazeReader
-from gazebench.data.readers.files import is_file, open_bytes
+from gazebench.data.readers.files import is_file, read_whole
 from gazebench.data.readers.shared_table import read_once
 from gazebench.data.readers.sheet import Sheet
 from gazebench.data.recording import ACTIVITY, Recording, Span
@@ -30,45 +28,43 @@ class EgteaReader(BeGazeReader):
         # The actions are timed by the video, from which the gaze clock drifts by seconds.
         video_ms = np.maximum.accumulate(recording.frame) * 1000 / self.video_fps
         edges_ms = np.append(recording.time_ms, recording.time_ms[-1] + recording.interval_ms)
-        spans = []
-        for action in read_once(_actions, table).get(session.name, ()):
-            start_ms, end_ms = edges_ms[np.searchsorted(video_ms, [action.start_ms, action.end_ms])].tolist()
-            if start_ms < end_ms:
-                spans.append(Span(start_ms, end_ms, action.label))
-        return recording.with_spans(ACTIVITY, spans)
+        if (actions := read_once(_actions, table).get(session.name)) is None:
+            return recording
+        starts_ms, ends_ms = (
+            edges_ms[np.searchsorted(video_ms, actions[edge].to_numpy())].tolist()
+            for edge in ("start", "end")
+        )
+        spans = map(Span, starts_ms, ends_ms, actions["verb"].to_list())
+        return recording.with_spans(ACTIVITY, (span for span in spans if span.start_ms < span.end_ms))
 
 
-def _actions(table: Path) -> dict[str, list[Span]]:
-    """Each session's verbs on the video's clock."""
-    # The clip, its session, its start and end, and its verb
-    columns = {1: pl.String, 2: pl.String, 3: pl.Float64, 4: pl.Float64, 6: pl.String}
-    with open_bytes(table) as stream:
-        text = stream.read()
+def _actions(table: Path) -> dict[str, pl.DataFrame]:
+    """Each session's verbs, with their start and end in ms on the video's clock."""
+    places, start, end = (
+        {"clip": 1, "session": 2, "start": 3, "end": 4, "verb": 6},
+        pl.col("start"),
+        pl.col("end"),
+    )
     try:
-        cells = pl.read_csv(text, separator=";", has_header=False, comment_prefix="#", infer_schema=False)
-        rows = cells.select(pl.nth(place).str.strip_chars().cast(kind) for place, kind in columns.items())
+        cells = pl.read_csv(
+            read_whole(table), separator=";", has_header=False, comment_prefix="#", infer_schema=False
+        )
+        rows = cells.select(**{name: pl.nth(place).str.strip_chars() for name, place in places.items()})
+        rows = rows.cast({"start": pl.Float64, "end": pl.Float64}).drop_nulls()
     except pl.exceptions.PolarsError:
         raise DataError("it is not EGTEA's table of actions, or is damaged") from None
-    actions, benchmark = defaultdict(list), _benchmark_clips(table.parents[1])
-    for clip, session, *action in rows.drop_nulls().iter_rows():
-        if clip in benchmark or not benchmark:
-            actions[session].append(Span(*action))
-    return {session: _apart(sorted(spans)) for session, spans in actions.items()}
+    if benchmark := _benchmark_clips(table.parents[1]):
+        rows = rows.filter(pl.col("clip").is_in(benchmark))
+    # Where two actions overlap, neither label can be trusted.
+    apart = rows.sort("start", "end").with_columns(
+        start=pl.max_horizontal(start, end.cum_max().shift().over("session")),
+        end=pl.min_horizontal(end, start.shift(-1).over("session")),
+    )
+    return {str(session): own for (session,), own in apart.partition_by("session", as_dict=True).items()}
 
 
-def _benchmark_clips(folder: Path) -> set[str]:
+def _benchmark_clips(folder: Path) -> list[str]:
     """The clips of EGTEA's own benchmark, which leaves out rare actions. Each of its splits lists all."""
-    clips = set()
-    for path in filter(is_file, [folder / "train_split1.txt", folder / "test_split1.txt"]):
-        with open_bytes(path) as stream:
-            clips |= set(re.findall(r"(\S+)-F\d+-F\d+", stream.read().decode(errors="replace")))
-    return clips
-
-
-def _apart(spans: list[Span]) -> list[Span]:
-    """Sorted spans without the time that two of them share, when neither label can be trusted."""
-    apart, taken_ms = [], -np.inf
-    for span, next_ms in zip(spans, [*(span.start_ms for span in spans[1:]), np.inf], strict=True):
-        apart.append(Span(max(span.start_ms, taken_ms), min(span.end_ms, next_ms), span.label))
-        taken_ms = max(taken_ms, span.end_ms)
-    return apart
+    splits = filter(is_file, [folder / "train_split1.txt", folder / "test_split1.txt"])
+    lines = [line for path in splits for line in read_whole(path).decode(errors="replace").splitlines()]
+    return [line.rsplit("-F", 2)[0] for line in lines]

@@ -3,15 +3,15 @@
 import re
 from pathlib import Path
 
-import numpy as np
 import polars as pl
 from pydantic import Field
 
 from gazebench.data.geometry import on_frame, pixels_to_angles
 from gazebench.data.reader import Reader
+from gazebench.data.readers.exports import event_labels
 from gazebench.data.readers.files import find_files, is_file
 from gazebench.data.readers.sheet import Sheet, sidecar_errors
-from gazebench.data.recording import ACTIVITY, FIXATION, SACCADE, UNLABELLED, Recording, Span, make_recording
+from gazebench.data.recording import ACTIVITY, UNLABELLED, Recording, Span, make_recording
 from gazebench.errors import DataError
 
 SIZE_PX = (1280, 960)
@@ -35,11 +35,10 @@ class ErrandsReader(Reader):
     def read(self, path: Path) -> Recording:
         rows = Sheet(path, ["time", "x", "y"]).samples("time", ["x", "y"])
         with sidecar_errors(table := path.with_name("events.csv")):
-            events = Sheet(table, [EVENT]).read(None, [], [EVENT])[EVENT].fill_null("")
+            events = Sheet(table, [EVENT]).read(None, [], [EVENT])[EVENT]
             if len(events) != len(rows):
                 raise DataError(f"it has {len(events)} labels for {len(rows)} samples")
-        kinds = [(events == kind).to_numpy() for kind in ("Fixation", "Saccade")]
-        label = np.select(kinds, [FIXATION, SACCADE], UNLABELLED)
+        label = event_labels(events)
         x_px, y_px = rows["x"].to_numpy() * SIZE_PX[0], rows["y"].to_numpy() * SIZE_PX[1]
         recording = make_recording(
             rows["time"].to_numpy(),

@@ -4,7 +4,6 @@ import numpy as np
 import polars as pl
 
 from gazebench.data.readers.cells import Words
-from gazebench.data.recording import FIXATION, SACCADE, UNLABELLED
 from gazebench.data.screening import Unusable
 
 
@@ -20,9 +19,8 @@ def part_rows(rows: pl.DataFrame, columns: list[str]) -> dict[str, pl.DataFrame]
 
 
 def event_labels(cells: pl.Series) -> np.ndarray:
-    words = Words(cells)
-    kinds = words.among(["Fixation", "Visual Intake"]), words.among(["Saccade"])
-    return np.select(kinds, [FIXATION, SACCADE], UNLABELLED).astype(np.int8)
+    """FIXATION, SACCADE or UNLABELLED."""
+    return Words(cells).codes(["Fixation", "Visual Intake"], ["Saccade"])
 
 
 def _names(cells: pl.Series) -> pl.Series:

@@ -94,6 +94,12 @@ def check_size(path: Path) -> None:
         raise DataError(f"it holds more than the limit of {MAX_FILE_BYTES // 2**30} GiB. Split it.")
 
 
+def read_whole(path: Path) -> bytes:
+    check_size(path)
+    with open_bytes(path) as stream:
+        return stream.read()
+
+
 def read_blocks(path: Path, start: int = 0) -> Iterator[bytes]:
     """Whole lines from byte `start` on, a few megabytes at a time so that long files need little memory."""
     check_size(path)

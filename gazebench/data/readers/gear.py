@@ -4,8 +4,9 @@ from pathlib import Path
 
 import numpy as np
 
-from gazebench.data.dataset import Reader
 from gazebench.data.geometry import ray_to_angles, unit_rays
+from gazebench.data.reader import Reader
+from gazebench.data.readers.cells import Words
 from gazebench.data.readers.files import find_files
 from gazebench.data.readers.sheet import Sheet
 from gazebench.data.recording import Recording, make_recording
@@ -33,7 +34,7 @@ class GearReader(Reader):
         return make_recording(
             rows[TIME].to_numpy(),
             *ray_to_angles(*unit_rays(np.stack([rows[name].to_numpy() for name in DIRECTION]))),
-            rows[HAS_VALUE].str.to_lowercase().eq_missing("true").to_numpy(),
+            Words(rows[HAS_VALUE]).among(["true"]),
             reading=activity.lower() == "reading",
             activity=activity.capitalize(),
             participant=person,

@@ -11,7 +11,7 @@ from pydantic import Field
 from gazebench.data.eyes import combine_eyes
 from gazebench.data.geometry import on_frame, pixels_to_rays, ray_to_angles, unit_rays
 from gazebench.data.readers.camera import CameraReader
-from gazebench.data.readers.cells import LINE, typed
+from gazebench.data.readers.cells import typed
 from gazebench.data.readers.clock import check_clock
 from gazebench.data.readers.content import find_by_content, mentions
 from gazebench.data.readers.files import find_files, is_file
@@ -54,12 +54,13 @@ class PupilCoreReader(CameraReader):
         numbers = [*sheet.layout[1:], *sheet.optional("world_index")]
         if self.size_px:
             numbers += sheet.optional(*POSITION)
-        cells = sheet.cells([time, *numbers, *sheet.optional("base_data")], logged=True)
-        rows = typed(cells, time, numbers).drop(LINE)
+        cells = sheet.cells(time, numbers, sheet.optional("base_data"))
+        rows = typed(cells, time, numbers)
         time_s, remarks = rows[time].to_numpy(), []
         if (steady_s := _without_jumps(time_s)) is not time_s:
+            rows = rows.with_columns(pl.Series(time, steady_s))
             remarks.append("have a clock that jumps, so their samples stay in file order, with a short gap")
-        check_clock(rows.with_columns(pl.Series(time, steady_s)), time)
+        check_clock(rows, time)
         rays = self._rays(rows)
         rays[:, ~(rows["confidence"].to_numpy() >= self.min_confidence)] = np.nan
         if blinks := _events(path, "blinks", s_per_duration=1):
@@ -137,7 +138,7 @@ def _events(gaze_path: Path, kind: str, s_per_duration: float) -> Intervals | No
 
 def _without_jumps(time_s: np.ndarray) -> np.ndarray:
     """Pupil Capture cannot pause, but its clock can be set as it records. Each jump becomes a short gap."""
-    if len(time_s) < 2 or np.diff(np.sort(time_s)).max() <= CLOCK_JUMP_S:
+    if len(time_s) < 2 or np.diff(np.sort(time_s, kind="stable")).max() <= CLOCK_JUMP_S:
         return time_s
     step_s = np.diff(time_s, prepend=time_s[0])
     jumps = np.abs(step_s) > CLOCK_JUMP_S

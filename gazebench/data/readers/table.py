@@ -17,11 +17,11 @@ from gazebench.data.names import name_key
 from gazebench.data.reader import Parts, Reader
 from gazebench.data.readers.cells import Frame, MissingColumns, Words, plain, refuse_first, take_apart, typed
 from gazebench.data.readers.clock import NS_PER_TICK, check_clock, parse_dates, starts_again, ticks
-from gazebench.data.readers.files import find_files
+from gazebench.data.readers.files import find_files, read_whole
 from gazebench.data.readers.gaze_columns import VECTORS, GazeColumns, Names
-from gazebench.data.readers.sheet import NO_HEADER, Sheet, read_parquet
+from gazebench.data.readers.sheet import NO_HEADER, Sheet
 from gazebench.data.readers.turns import refuse_taking_turns
-from gazebench.data.recording import FIXATION, SACCADE, UNLABELLED, UNNAMED, Recording, make_recording
+from gazebench.data.recording import UNLABELLED, UNNAMED, Recording, make_recording
 from gazebench.data.screening import Unusable, refuse_radians, screen
 from gazebench.errors import DataError
 from gazebench.settings import build
@@ -29,6 +29,7 @@ from gazebench.settings import build
 TABLES = r".*\.(csv|tsv|txt|xlsx|parquet)(\.gz)?"
 ABOUT = r"(?i)(readme|licen[cs]e)\b|readme_"
 TRIAL = "trial"
+BLINK = 2  # after FIXATION and SACCADE
 NEEDED_BY = {
     "direction_columns": ["other_eye_columns", "head_columns", "axes", "forward_sign"],
     "pixel_columns": ["size_px", "fov_deg", "pixel_unit", "keep_off_frame"],
@@ -118,7 +119,7 @@ class TableReader(Reader, GazeColumns):
     def parts(self, path: Path) -> Parts:
         with self._advice():
             if path.suffix.lower() == ".parquet":
-                return self._parts(Frame(read_parquet(path)))
+                return self._parts(Frame(_read_parquet(path)))
             sheet = Sheet(path, self._required, names=self.column_names or (), worksheet=self.worksheet)
             return self._parts(sheet)
 
@@ -175,29 +176,35 @@ class TableReader(Reader, GazeColumns):
         texts = [name for default, name in usual.items() if name != default or name in table]
         texts += [self.valid_column, self.reading_column, self.activity_column, *(self.row_filter or ())]
         texts += self.trial_columns or ([TRIAL] if TRIAL in table else [])
-        cells = table.cells([*self._required, *filter(None, [self.frame_column, *texts])], logged=True)
+        scores = self.valid_column if self.min_confidence is not None else None
+        numbers = [name for setting in VECTORS for name in self.components(setting)] or self.gaze_columns()
+        numbers += filter(None, [self.frame_column, scores])
+        time = None if self.time_format else self._time
+        as_given = [name for name in numbers if name in table]  # not the components of a cell
+        cells = table.cells(time, as_given, [*self._required, *filter(None, [self.frame_column, *texts])])
+        if len(cells) and all(_is_unit(cells[0, name], self._required) for name in self._required):
+            cells = cells[1:]
         for column, values in (self.row_filter or {}).items():
             if not len(cells := cells.filter(Words(cells[column]).among(values))):
                 raise Unusable(f"empty: no row has the {column} that row_filter asks for")
-        numbers = [name for setting in VECTORS for name in self.components(setting)] or self.gaze_columns()
         for setting in VECTORS:
             if len(names := getattr(self, setting) or []) == 1:
                 cells = take_apart(cells, names[0], self.components(setting))
         if self._time and self.time_format and not cells[self._time].dtype.is_temporal():
             cells = cells.with_columns(parse_dates(cells, self._time, self.time_format))
-        scores = self.valid_column if self.min_confidence is not None else None
-        return typed(cells, self._time, filter(None, [*numbers, self.frame_column, scores]))
+        return typed(cells, self._time, numbers)
 
     def _recording(
         self, table: Sheet | Frame, rows: pl.DataFrame, person: str, may_be_one_fixation: bool
     ) -> Recording:
         valid, label = self._valid(rows), None
         if self.label_column and self.label_column in rows:
-            labels = Words(rows[self.label_column])
-            valid = valid & ~labels.among(self.blink_labels)
-            kinds = [labels.among(self.fixation_labels), labels.among(self.saccade_labels)]
-            if np.any(kinds):  # or else the column means something else, such as the task
-                label = np.select(kinds, [FIXATION, SACCADE], UNLABELLED)
+            codes = Words(rows[self.label_column]).codes(
+                self.fixation_labels, self.saccade_labels, self.blink_labels
+            )
+            valid, label = valid & (codes != BLINK), np.where(codes == BLINK, UNLABELLED, codes)
+            if (label == UNLABELLED).all():  # the column means something else, such as the task
+                label = None
         yaw, pitch = self.angles(rows, valid)
         refuse_taking_turns(table, rows, self._time, yaw, pitch)
         if self._time:
@@ -238,6 +245,20 @@ def recording_from_frame(frame: Any, id: str = UNNAMED, **table_settings: Any) -
     """A recording from a pandas or polars frame, or a dict of arrays, with the settings of `TableReader`."""
     recording = build(TableReader, table_settings, "").read_frame(frame)
     return screen(replace(recording, id=id), may_be_frozen=True)
+
+
+def _is_unit(cell: object, columns: list[str]) -> bool:
+    """Whether a cell right below the header can be its unit, such as `[deg]`."""
+    if not isinstance(cell, str) or plain(cell) in map(plain, columns):
+        return False
+    return bool(name_key(cell)) and not re.search(r"\d", cell)
+
+
+def _read_parquet(path: Path) -> pl.DataFrame:
+    try:
+        return pl.read_parquet(read_whole(path))
+    except pl.exceptions.PolarsError:
+        raise DataError("it is not a Parquet file, or is damaged") from None
 
 
 def _split(rows: pl.DataFrame, column: str | None) -> dict[str, pl.DataFrame]:

@@ -25,14 +25,17 @@ def refuse_taking_turns(
         return
     used = [plain(name) for name in rows.columns]
     others = [name for name in table.columns if plain(name) not in ["", *used]]
-    if time and rows[time].n_unique() < 0.6 * len(rows):  # of two eyes at one time, the first is kept
-        others = [name for name in others if "eye" not in plain(name)]
     others = [name for name in others if list(map(plain, table.columns)).count(plain(name)) == 1]
     if not others:
         return
-    cells = rows[seen, :1].join(table.cells(others, logged=True), rows.columns[0], maintain_order="left")
+    cells = rows[: seen[-1] + 1, :1].join(
+        table.cells(None, [], others), rows.columns[0], maintain_order="left"
+    )
+    kept = cells.filter(rows[time][: len(cells)].is_first_distinct()) if time else cells
     for name in others:
-        owner = cells[name].cast(pl.String).fill_null("").rank("dense").to_numpy()
+        if "eye" in plain(name) and kept[name].n_unique() == 1:  # of two eyes at one time, the first is kept
+            continue
+        owner = cells[name][seen].cast(pl.String).fill_null("").rank("dense").to_numpy()
         turns = owner.max() * MIN_ROWS_EACH <= len(seen) and np.mean(owner[1:] != owner[:-1]) > 0.3
         if turns and np.median(np.abs(np.diff(path[owner.argsort(kind="stable")]))) < step_deg / 2:
             raise DataError(
