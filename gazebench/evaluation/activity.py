@@ -7,7 +7,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from gazebench.data.recording import ACTIVITY
-from gazebench.data.splits import TRAIN
+from gazebench.data.splits import TRAIN, shuffled
 from gazebench.errors import DataError
 from gazebench.evaluation.base import Flag, Outcomes
 from gazebench.evaluation.context import Context
@@ -17,8 +17,8 @@ from gazebench.evaluation.recognition import (
     Recognition,
     Representation,
     Task,
-    deal,
     declare,
+    make_folds,
     representations,
     taking_part,
     windows_key,
@@ -165,7 +165,10 @@ def _task(context: Context, stream: Stream, windows: Windows) -> Task | Undefine
         return Undefined(f"the model learnt from everyone in {stream.name} who has labelled windows")
     # In domain the model's own split decides who is tested, so split.fold=all tests everyone.
     folds = 1 if stream.role == "source" and context.training else FOLDS
-    task = Task(windows, people, deal(people, windows.label, tested, folds, context.split.seed))
+    order = shuffled(np.unique(people[tested]).tolist(), context.split.seed)
+    order.sort(key=lambda person: np.unique(windows.label[people == person]).tolist())  # alike ones go apart
+    held = [np.isin(people, order[start::folds]) for start in range(folds)]
+    task = Task(windows, people, make_folds(held, windows.label, tested))
     if not task.folds or len(set(task.labels[task.tested])) < 2:
         return Undefined(
             f"the tested people of {stream.name} share fewer than two activities with the others"

@@ -32,7 +32,7 @@ from gazebench.tokenizers.quantizers import Grid
 QUERY_PLANS = ((30, 100_000), (200, 10_000), (200, 150_000))
 MIN_QUERIES = 50
 BLOCK_MS = 10_000  # queries this close count as one piece of evidence
-LOOKAHEAD_RATIO, LOOKAHEAD_BITS = 1.25, 0.1
+LOOKAHEAD_RATIO, LOOKAHEAD_BITS = 1.25, 0.2  # on little data a model's states can beat the samples honestly
 # As plain a tokenizer as can be that does not wait: what it gains is owed to having no delay.
 TICK_STEPS = Tokenizer(
     "tick", (Channel(feature=PreviousEvent(), quantizer=Grid(range_deg=(24, 18))),), Tick()
@@ -203,14 +203,15 @@ def _gains(context: Context, stream: Stream, model: Embedder, heads: Heads) -> O
         yield from stream.sums(metric, test.recording, gain)
     yield from stream.sums(NO_INPUT, test.recording, heads.no_input().arrays["bits"])
     yield stream.score(QUERIES, len(test.cells))
-    yield from _bounds(stream, test, gains[GAIN])
+    low, high = _bounds(stream, test, gains[GAIN])
+    yield from (low, high)
     ages = heads.inputs(age_ms, -1)
     known = ages[~np.isnan(ages)]
     yield stream.score(
         AGE, float(np.median(known)) if len(known) else Undefined("no query has a known token")
     )
-    gain, raw = gains[GAIN].mean(), gains[RAW].mean()
-    if gain > max(LOOKAHEAD_RATIO * raw, raw + LOOKAHEAD_BITS):
+    causal = max(gains[RAW].mean(), gains[TICK].mean())
+    if low.total > max(LOOKAHEAD_RATIO * causal, causal + LOOKAHEAD_BITS):
         text = f"Forecast gain on {stream.name} is well above the raw samples'. Check the tokens' known_at."
         yield Flag(f"{stream.role}_looks_ahead", text)
 

@@ -1,12 +1,14 @@
 """How well a frozen representation tells who is wearing the glasses."""
 
+from collections import Counter
+
 import numpy as np
 
-from gazebench.data.recording import Span
+from gazebench.data.recording import ACTIVITY, Span
 from gazebench.evaluation.base import Outcomes
 from gazebench.evaluation.context import Context
 from gazebench.evaluation.metric import Metric
-from gazebench.evaluation.recognition import FOLDS, Recognition, Task, deal, declare, taking_part
+from gazebench.evaluation.recognition import FOLDS, Recognition, Task, declare, make_folds, taking_part
 from gazebench.evaluation.stream import Stream
 from gazebench.evaluation.undefined import Undefined
 from gazebench.evaluation.windows import cut_windows
@@ -16,7 +18,7 @@ ACCURACY = declare(
     "identity/{domain}_{who}balanced_accuracy",
     "Identity",
     "How often a linear probe names the wearer from a window of a recording that it has not seen. High means "
-    "that the vectors give people away. Recordings of one sitting share a calibration, which raises it.",
+    "that the vectors give people away. Recordings of one sitting raise it, and of different tasks lower it.",
     "cost",
     better="lower",
 )
@@ -61,8 +63,25 @@ def _task(context: Context, stream: Stream, length_ms: float) -> Task | Undefine
     windows = windows.only(np.isin(windows.label, people[recordings > 1][:MAX_PEOPLE]))
     if np.sum(recordings > 1) < 2:
         return Undefined(f"fewer than two people of {stream.name} have two recordings with a whole window")
-    units = windows.recording.astype(str)
-    folds = deal(units, windows.label, tested[windows.recording], FOLDS, context.split.seed)
-    if not folds:
+    fold = _folds_of_recordings(stream, np.unique(windows.recording))[windows.recording]
+    held = [fold == number for number in range(FOLDS)]
+    if not (folds := make_folds(held, windows.label, tested[windows.recording])):
         return Undefined(f"the model learnt from everyone in {stream.name} who has two recordings")
-    return Task(windows, units, folds)
+    return Task(windows, windows.recording.astype(str), folds)
+
+
+def _folds_of_recordings(stream: Stream, used: np.ndarray) -> np.ndarray:
+    """Everyone's recordings go round the folds in the same order, so a fold holds out the same task for all.
+
+    Otherwise the probe would know a tested task from other people only, and name them: far below chance.
+    """
+
+    def task(index: int) -> tuple[list[str], str]:
+        recording = stream.all_recordings[index]
+        return sorted({span.label for span in recording.spans.get(ACTIVITY, ())}), recording.id
+
+    folds, dealt = np.zeros(len(stream.all_recordings), int), Counter[str]()
+    for index in sorted(used, key=task):
+        folds[index] = dealt[stream.people[index]] % FOLDS
+        dealt[stream.people[index]] += 1
+    return folds

@@ -9,7 +9,7 @@ import numpy as np
 from pydantic import Field
 from threadpoolctl import threadpool_limits
 
-from gazebench.data.splits import TEST, VALIDATION, shuffled
+from gazebench.data.splits import TEST, VALIDATION
 from gazebench.evaluation import baselines
 from gazebench.evaluation.base import Evaluation, Outcomes
 from gazebench.evaluation.classes import class_sums
@@ -174,11 +174,8 @@ def taking_part(context: Context, stream: Stream) -> tuple[np.ndarray, np.ndarra
     return usable, usable & ~np.array(stream.seen)
 
 
-def deal(units: np.ndarray, labels: np.ndarray, tested: np.ndarray, folds: int, seed: int) -> list[Fold]:
-    """Each unit with tested windows is tested in one fold. Those with the same classes go apart."""
-    order = shuffled(np.unique(units[tested]).tolist(), seed)
-    order.sort(key=lambda unit: np.unique(labels[units == unit]).tolist())
-    held = [np.isin(units, order[start::folds]) for start in range(min(folds, len(order)))]
+def make_folds(held: list[np.ndarray], labels: np.ndarray, tested: np.ndarray) -> list[Fold]:
+    """From the windows that each fold holds out, of which it scores those that may be `tested`."""
     dealt = [Fold(np.flatnonzero(~own), np.flatnonzero(own & tested)) for own in held]
     # A window whose class the probe was never shown could only count against it.
     dealt = [Fold(train, test[np.isin(labels[test], labels[train])]) for train, test in dealt]

@@ -113,6 +113,17 @@ def test_people_who_do_not_differ_are_not_identified(run):
     assert accuracies(result, "identity/ood") == approx([1 / 6] * 5, abs=0.07)
 
 
+def test_tasks_that_everyone_does_once_do_not_push_identity_below_chance(run):
+    sizes = {"small": 1.5, "middle": 5, "large": 14}
+    tasks = [
+        people(8, person_spread=0, saccade_deg=size, seed=seed)[::2]
+        for seed, size in enumerate(sizes.values())
+    ]
+    recordings = [replace(one, participant=f"p{n}") for task in tasks for n, one in enumerate(task)]
+    result = run(labelled(recordings, np.repeat(list(sizes), 8)), "identity", model=NgramSettings())
+    assert result.metrics["identity/ood_statistics_balanced_accuracy"] == approx(1 / 8, abs=0.05)
+
+
 def test_gaze_outside_a_window_leaves_its_vector_unchanged(run):
     model, recording = run(planted()).model, people()[0]
     inside = (recording.time_ms >= 8000) & (recording.time_ms < 12_000)

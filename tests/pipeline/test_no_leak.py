@@ -96,7 +96,7 @@ def test_in_rotating_folds_a_recording_changes_every_probe_but_the_one_that_test
             Cache(tmp_path),
         )
     before, after = tested[: len(tested) // 2], tested[len(tested) // 2 :]
-    assert len(before) == 4 * (4 + baselines.has_minirocket())
+    assert len(before) == {"activity": 4, "identity": 2}[name] * (4 + baselines.has_minirocket())
     assert [first == second for first, second in zip(before, after, strict=True)] == [
         tests for tests, _ in before
     ]
