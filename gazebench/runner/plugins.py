@@ -4,6 +4,7 @@ import copy
 import tempfile
 import warnings
 from collections.abc import Callable, Sequence
+from functools import partialmethod
 from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
@@ -31,11 +32,8 @@ class Callbacks:
             except Exception as error:
                 warnings.warn(f"Callback {type(callback).__name__}.{event} raised {error!r}", stacklevel=1)
 
-    def on_job_start(self, **arguments: Any) -> None:
-        self.notify("on_job_start", **arguments)
-
-    def on_job_end(self, **arguments: Any) -> None:
-        self.notify("on_job_end", **arguments)
+    on_job_start = partialmethod(notify, "on_job_start")
+    on_job_end = partialmethod(notify, "on_job_end")
 
 
 def hydra_context(callbacks: Any = None) -> HydraContext:

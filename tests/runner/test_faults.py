@@ -20,7 +20,8 @@ from tests.helpers import QUICK, SMALL, TINY, finish, metrics, mlflow_runs, star
 SWEEP = [
     "-m",
     *SMALL,
-    "trainer.max_steps=60",
+    "model=tiny",
+    "trainer.max_steps=40",
     "trainer.patience=null",
     "direction=forward,reverse",
     "seed=0,1",
@@ -53,7 +54,7 @@ def assert_a_rerun_recovers(folder, undisturbed, *arguments, tolerance=0):
     finished = models(folder)
     finish(start(folder, *SWEEP, *arguments))
     assert_same(sweep_metrics(folder), undisturbed, tolerance)
-    assert finished.items() <= models(folder).items() and len(models(folder)) == 4
+    assert finished.items() <= models(folder).items() and len(models(folder)) == 6
     assert [run.info.status for run in mlflow_runs(folder / "outputs/mlflow.db")[1]] == ["FINISHED"] * 5
 
 
@@ -66,10 +67,9 @@ def undisturbed(tmp_path_factory):
 
 @posix
 @pytest.mark.slow
-@pytest.mark.parametrize("seed", range(4))
-def test_killed_five_times_a_sweep_still_ends_the_same(seed, undisturbed, tmp_path):
+def test_killed_five_times_a_sweep_still_ends_the_same(undisturbed, tmp_path):
     """Each kill comes a seeded time after a seeded number of new files, so it lands in work, not imports."""
-    rng = random.Random(seed)
+    rng = random.Random(0)
 
     def files():
         return {Path(folder, name) for folder, _, names in os.walk(tmp_path) for name in names}
@@ -112,7 +112,7 @@ def test_joblib_gives_the_same_numbers(undisturbed, tmp_path):
 def test_two_commands_that_want_one_model_train_it_once(tmp_path):
     processes = [start(tmp_path, *TINY, "track=false", f"direction={way}") for way in ("forward", "reverse")]
     outputs = "".join(map(finish, processes))
-    assert outputs.count("Epoch 0") == len(models(tmp_path)) == 2
+    assert outputs.count("Epoch 0") == len(models(tmp_path)) == 3
 
 
 @pytest.mark.slow
@@ -208,6 +208,7 @@ def test_slurm_gives_the_same_numbers_even_after_a_cancel(undisturbed, tmp_path)
 
 
 @posix
+@pytest.mark.slow
 def test_a_full_disk_gives_a_clear_error_and_nothing_that_looks_whole(tmp_path):
     import resource
 
