@@ -25,6 +25,9 @@ variants: {}
 fallback: {}  # for an experiment's dataset or target: the one to use when none of its own is on disk
 objective: null  # the metric that ranks a search's trials; null is the evaluation's answer on the source
 
+model:
+  init: null  # a run's folder, or pretrained: the model to fine-tune
+
 split:
   by: participant  # or recording
   seed: 0

@@ -57,7 +57,7 @@ class Command:
         if config.hydra.job.chdir:
             raise ConfigError("hydra.job.chdir must stay off: the cache and the data are found from here.")
         study: Any = OmegaConf.to_container(config.hydra.sweeper.get("params") or OmegaConf.create({}))
-        overrides = _by_key([to_override(f"{key}={value}", True) for key, value in study.items()]) | typed
+        overrides = _by_key([*(to_override(f"{key}={value}", True) for key, value in study.items()), *lines])
         is_sweep = multirun or config.hydra.mode == RunMode.MULTIRUN
         if not is_sweep and (swept := _swept(typed)):
             raise ConfigError(
@@ -68,6 +68,8 @@ class Command:
             folds = overrides.setdefault("split.folds", str(config.split.get("folds") or DEFAULT_FOLDS))
             if not folds.isdigit() or int(folds) < 2:
                 raise ConfigError("split.fold=all needs one value for split.folds, such as 5.")
+            if not is_sweep and "hydra.run.dir" in typed:  # it was typed as one run
+                overrides.setdefault("hydra.sweep.dir", typed["hydra.run.dir"])
             overrides["split.fold"], is_sweep = f"range({folds})", True
         if "seed" in overrides:  # last, so that jobs that run side by side do not wait for one model
             overrides["seed"] = overrides.pop("seed")
@@ -157,7 +159,9 @@ def _keep_datasets_on_disk(
 
 
 def _by_key(lines: list[str]) -> dict[str, str]:
-    return {parsed(line).get_key_element(): line.partition("=")[2] for line in lines}
+    """The last word on a setting holds, whether or not it is spelt with a `+`."""
+    pairs = [(parsed(line).get_key_element(), line.partition("=")[2]) for line in lines]
+    return dict({key.lstrip("+"): (key, value) for key, value in pairs}.values())
 
 
 @cache

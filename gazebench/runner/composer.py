@@ -107,6 +107,9 @@ def _resolved(chosen: Chosen) -> Config:
     """Hydra takes 0.1 s to compose, so it does so once for each choice of groups, and values are set here."""
     for_hydra = _for_hydra(chosen)
     config = OmegaConf.create(_unresolved(as_lines(for_hydra)))
+    for group in {"model", "eval"} & chosen.keys() if "experiment" in chosen else ():
+        for setting in _swapped_out(group, chosen):
+            config[group].pop(setting, None)
     OmegaConf.set_struct(config, True)
     for key, value in chosen.items():
         if key not in for_hydra:
@@ -114,6 +117,14 @@ def _resolved(chosen: Chosen) -> Config:
             OmegaConf.update(config, key, parsed(f"{key}={value}").value())
     resolved: Any = OmegaConf.to_container(config, resolve=True)
     return resolved
+
+
+def _swapped_out(group: str, chosen: Chosen) -> set[str]:
+    """The settings of a study's own model or evaluation that the chosen one lacks. The study may set them."""
+    folders = as_lines({key: value for key, value in chosen.items() if key == "hydra.searchpath"})
+    own = composed((*folders, f"experiment={chosen['experiment']}")).hydra.runtime.choices[group]
+    old, new = (_unresolved((*folders, f"{group}={name}"))[group] for name in (own, chosen[group]))
+    return old.keys() - new.keys()
 
 
 def _require_setting(config: DictConfig, key: str) -> None:

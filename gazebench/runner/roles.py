@@ -24,7 +24,7 @@ def assign_roles(
     if len(sources) > 1 and (config["direction"] == "reverse" or config["target"]["name"] == "same"):
         raise ConfigError(
             "direction=reverse and target=same would make the source a target, which is one dataset. "
-            f"dataset={config['dataset']['name']} has several: name each dataset and target yourself."
+            f"dataset={config['dataset']['name']} has several, so use direction=forward and name a target."
         )
     if config["target_event_interface"]["name"] == "same":
         config["target_event_interface"] = dict(config["event_interface"])

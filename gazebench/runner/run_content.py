@@ -112,6 +112,7 @@ def job_content(result: Result, folder: Path, personal: bool) -> RunContent:
         for name in ("started", "finished")
     )
     name, params = run_name(result.about, {}), dict(_flattened(config))
+    params["tokenizer"] = result.about["tokenizer"]  # "samples" for a model that reads no tokens
     return RunContent(
         result.key, name, digest(sorted(files)), artifacts, tags, params, metrics, (started, finished)
     )

@@ -23,6 +23,10 @@ def objectives(command: Command, first: Planned) -> list[Objective]:
     spec = first.spec
     if spec.eval.split != "validation":
         raise ConfigError("A search must not see test data, so eval.split stays validation.")
+    if not first.params:
+        raise ConfigError(
+            'A search needs a range or a list, as in "trainer.learning_rate=interval(0.001,0.01)".'
+        )
     for axis in first.params:
         if axis.lstrip("+").startswith((*CHANGE_WHAT_IS_SCORED, "dataset")):
             raise ConfigError(

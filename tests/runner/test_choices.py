@@ -30,7 +30,7 @@ def test_every_source_is_trained_on_with_its_own_settings(gazebench):
 
 
 def test_all_folds_test_everyone_once_and_studies_use_them(gazebench):
-    assert gazebench(*QUICK, "split.fold=all", "split.folds=3", "hydra.sweep.dir=out")[0] == 0
+    assert gazebench(*QUICK, "split.fold=all", "split.folds=3", "hydra.run.dir=out")[0] == 0
     table = pl.concat(pl.read_csv(path) for path in Path("out").glob("jobs/*/recordings.csv"))
     tests = table.filter(split="test")["recording"]
     assert sorted(tests) == sorted(set(table["recording"]))
@@ -48,7 +48,7 @@ def test_with_nothing_downloaded_the_activities_study_is_simulated_and_says_so(g
         "experiment=activities", *small, "tokenizer=ang_delta,event_only", "dry_run=true"
     )
     assert status == 0 and "simulated sim_everyday instead" in output and "will fail" not in output, output
-    assert output.count("sim_everyday to sim_reading") == 2
+    assert output.count("sim_everyday to sim_reading") == 3  # and the pretrained encoder, once
 
 
 @pytest.mark.slow
@@ -77,6 +77,9 @@ def test_the_commands_run(gazebench):
     assert tuned["model"]["width"] == first["model"]["width"] and tuned["tokenizer"] == first["tokenizer"]
     status, output = gazebench("dataset=gear", "model.init=outputs/first", "model.width=64")
     assert status == 1 and "model.width=32" in output
+
+    run("dataset=gear model.init=pretrained hydra.run.dir=from_pretrained")
+    assert config("from_pretrained")["model"]["init"] == "pretrained"
 
     run(
         'dataset=gear trainer.precision=bf16-mixed "+trainer.callbacks='

@@ -204,11 +204,23 @@ def test_moving_the_data_changes_nothing_and_editing_it_does(gazebench):
     assert key("there") != first
 
 
-@pytest.mark.parametrize(
-    "name", sorted(path.stem for path in (REPOSITORY / "conf/experiment").glob("*.yaml"))
-)
-def test_every_experiment_plans_jobs_for_any_pair(name, gazebench):
+STUDIES = sorted(path.stem for path in (REPOSITORY / "conf/experiment").glob("*.yaml"))
+
+
+@pytest.mark.parametrize("name", STUDIES)
+def test_every_study_plans_jobs_for_any_pair_with_a_plug_in_model_and_measure(name, gazebench):
     pair = ["dataset=sim_everyday", *SMALL[1:3]] + ([] if name == "device_shift" else [SMALL[0], *SMALL[3:]])
-    status, output = gazebench(f"experiment={name}", *pair, "seed=0", "split.fold=0", "dry_run=true")
+    plugin = ["--config-dir", REPOSITORY / "docs/plugin", "model=gru", "eval=saccades"]
+    study = [f"experiment={name}", *pair, "seed=0", "split.fold=0", "direction=forward"]
+    status, output = gazebench(*study, "--cfg", "job")
+    assert status == 0, output
+    status, output = gazebench(*study, *plugin, "dry_run=true")
     assert status == 0 and "to run" in output and "will fail" not in output, output
     assert not Path("multirun_sweeps").exists()
+
+
+def test_a_study_keeps_its_settings_for_a_swapped_part_that_takes_them(gazebench):
+    def model(name):
+        return yaml.safe_load(gazebench("experiment=interfaces", f"model={name}", "--cfg", "job")[1])["model"]
+
+    assert model("tiny")["context_len"] == 8 and "context_len" not in model("ngram")

@@ -94,6 +94,7 @@ def test_a_search_follows_a_metrics_direction_and_outlives_a_failed_trial(gazebe
         (f"{DISCOUNT} objective=ind/bit", "Did you mean ind/bits"),
         (f"{DISCOUNT} seed=0,1", "luckiest"),
         ("tokenizer=ang_delta,event_only objective=ind/bits", "not per token"),
+        ("seed=1", "needs a range"),
         ("model.discount=interval(0.5,7)", "model.discount"),
     ],
 )

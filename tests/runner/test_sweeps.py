@@ -6,8 +6,10 @@ import numpy as np
 import polars as pl
 import pytest
 
+from gazebench import load_tokenizer
 from gazebench.models import training
 from gazebench.results.folder import read_result
+from gazebench.results.sweeps import read_sweep
 from tests.helpers import QUICK, REPOSITORY, SMALL, TINY, finish, mlflow_runs, simulated, start, sweep_metrics
 
 REGRET = [
@@ -50,6 +52,17 @@ def test_no_model_is_trained_twice_unless_its_file_is_damaged(gazebench, trained
     assert gazebench(*REGRET)[0] == 0
     assert sweep_metrics(".") == expected
     assert len(trained) == 7
+
+
+@pytest.mark.parametrize("key", ["tokenizer.delta_stride_ms", "++tokenizer.delta_stride_ms"])
+def test_a_typed_sweep_replaces_the_studys_and_its_rows_ran_as_labelled(key, gazebench):
+    study = ["experiment=temporal", "hydra/launcher=basic", "dataset=sim_everyday", *SMALL, "track=false"]
+    one = ["seed=0", "split.fold=0", "direction=forward", "model.context_len=8", "eval=health"]
+    assert gazebench(*study, *one, f"{key}=50,90", "hydra.sweep.dir=out")[0] == 0
+    jobs = read_sweep(Path("out")).jobs
+    assert [job.params for job in jobs] == [{key: "50"}, {key: "90"}]
+    tokenizers = [load_tokenizer(f"out/{job.folder}/tokenizer.json") for job in jobs]
+    assert [tokenizer.channels[-1].feature.delta_stride_ms for tokenizer in tokenizers] == [50, 90]
 
 
 def test_a_failing_job_leaves_the_others_and_a_hole(gazebench):
