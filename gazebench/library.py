@@ -1,5 +1,6 @@
 """Datasets, interfaces and tokenizers by the names and defaults of the command line, without Hydra."""
 
+import logging
 import os
 import warnings
 from pathlib import Path
@@ -26,6 +27,8 @@ def read_corpus(dataset: str, root: str | Path | None = None, **settings: Any) -
     corpus = Dataset.from_config(config).load()
     for recording, reason in corpus.left_out.items():
         warnings.warn(f"Left out {recording}: {reason}", stacklevel=3)
+    for note in corpus.notes:
+        logging.getLogger(__name__).warning("Note on %s: %s", corpus.name, note)
     return corpus
 
 

@@ -68,6 +68,8 @@ class ActivitySettings(Settings):
                 raise ConfigError(f"{where}.activities names none of the activities: {_listed(labels)}.")
             if absent := set(wanted.values()) - set(kept.values()):
                 notes.append(f"No recording has these activities: {_listed(absent)}.")
+            if (table or self.activity_pattern) and (dropped := [old for old in kept if not kept[old]]):
+                notes.append(f"{len(dropped)} other class(es) are dropped; activities=null keeps them.")
             recordings = [recording.relabelled(ACTIVITY, kept) for recording in recordings]
         return recordings, notes
 

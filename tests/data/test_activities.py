@@ -1,8 +1,11 @@
+from collections import Counter
+
 import numpy as np
 import pytest
 
 from gazebench.data.recording import ACTIVITY, READING
 from gazebench.errors import ConfigError, DataError
+from tests.data import writers
 from tests.data.common import load
 from tests.data.writers import gaze_path, save, write_columns, write_tables
 
@@ -45,9 +48,26 @@ def test_from_ids(study):
 def test_classes_can_be_picked(study):
     corpus = load("table", study, activity_pattern="_(.*)", activities=["READ", "cook"])
     assert spans(corpus) == [[(0, 2400, "READ")]] * 2 + [[], []]
-    assert corpus.notes == ("No recording has these activities: cook.",)
+    assert corpus.notes[0] == "No recording has these activities: cook."
+    assert "other class(es) are dropped" in corpus.notes[1]
     with pytest.raises(ConfigError, match="none of the activities"):
         load("table", study, activity_pattern="_(.*)", activities="cook")
+
+
+def test_gear_and_seattle_bring_their_own(tmp_path):
+    writers.write_gear(tmp_path / "gear/01_search.csv", gaze_path())
+    assert spans(load("gear", tmp_path / "gear")) == [[(0, 2400, "Search")]]
+    writers.write_ritw_seattle(tmp_path / "seattle", [gaze_path(reading=1)], start_s=1)
+    assert spans(load("ritw_seattle", tmp_path / "seattle")) == [[(1000, 2400, "reading")]]
+
+
+def test_the_simulator_brings_its_own():
+    corpus = load("sim_reading", None, participants=1, recordings_per_participant=1)
+    seconds = Counter()
+    for start_ms, end_ms, label in spans(corpus)[0]:
+        seconds[label] += (end_ms - start_ms) / 1000
+    assert list(dict(seconds.most_common())) == ["reading", "looking around"]
+    assert seconds.total() == pytest.approx(180, rel=0.01)
 
 
 def test_from_a_table_as_people_save_it(study):

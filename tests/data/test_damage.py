@@ -100,6 +100,7 @@ def test_damaged_gzip(tmp_path, damage):
         load("table", path)
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(sys.platform != "linux", reason="RLIMIT_DATA caps all allocations only on Linux")
 def test_files_past_the_limit_are_refused_within_a_memory_cap(tmp_path):
     header = b"time_ms,yaw_deg,pitch_deg\n"

@@ -1,4 +1,5 @@
 import json
+import re
 import shlex
 import shutil
 import subprocess
@@ -9,6 +10,7 @@ from zipfile import ZipFile
 import numpy as np
 import pytest
 
+import gazebench
 from gazebench.data.dataset import Corpus, Dataset, Generator
 from gazebench.data.recording import make_recording
 from gazebench.errors import ConfigError, DataError, MissingDataset
@@ -45,6 +47,20 @@ def test_a_missing_dataset_says_where_it_looked_and_what_to_do(tmp_path):
             dataset("aea", root).check("target")
         for part in (str(root), "aria_dataset_downloader", "target.root=", "python -m gazebench"):
             assert part in str(error.value)
+
+
+def test_download_steps_fetch_the_gaze_alone_and_keep_the_labels():
+    assert "-d 4 -l all" in preset("dataset", "aea")["access"]
+    commands = preset("dataset", "ritw")["access"].replace("\\\n", "").splitlines()
+    patterns = [re.findall(r'--include "(.*?)"', line) for line in commands if "hf download" in line]
+    assert patterns == [["*metadata.csv"], ["*_eye_gaze.csv"]]  # older versions keep only the last
+
+
+def test_the_library_passes_on_a_datasets_notes(tmp_path, caplog):
+    writers.write_table(tmp_path / "a.csv", gaze_path())
+    save(tmp_path / "b.edf", "")
+    assert len(gazebench.read("table", tmp_path)) == 1
+    assert "1 .edf" in caplog.text
 
 
 @pytest.mark.parametrize("name", FORMATS)

@@ -37,7 +37,7 @@ SAVED_AS = {
     "byte-order mark": lambda text: "\ufeff" + text,
     "crlf": lambda text: text.replace("\n", "\r\n"),
     "cr twice, as Python's csv writes on Windows": lambda text: text.replace("\n", "\r\r\n"),
-    "units below the header": lambda text: text.replace("\n", "\n[ms],,,deg,°\n", 1),
+    "units below the header": lambda text: text.replace("\n", "\n[ms],,,deg,-\n", 1),
     "label with a full stop": lambda text: text.replace("fixation", "fixation.", 1),
     "header as numpy writes it": lambda text: "# " + text,
     "columns named in a comment": lambda text: "# pitch_deg,yaw_deg,time_ms\n" + text,

@@ -182,7 +182,9 @@ class TableReader(Reader, GazeColumns):
         time = None if self.time_format else self._time
         as_given = [name for name in numbers if name in table]  # not the components of a cell
         cells = table.cells(time, as_given, [*self._required, *filter(None, [self.frame_column, *texts])])
-        if len(cells) and all(_is_unit(cells[0, name], self._required) for name in self._required):
+        if isinstance(table, Sheet) and _are_units(
+            [str(cells[0, name]) for name in self._required], self._required
+        ):
             cells = cells[1:]
         for column, values in (self.row_filter or {}).items():
             if not len(cells := cells.filter(Words(cells[column]).among(values))):
@@ -247,11 +249,10 @@ def recording_from_frame(frame: Any, id: str = UNNAMED, **table_settings: Any) -
     return screen(replace(recording, id=id), may_be_frozen=True)
 
 
-def _is_unit(cell: object, columns: list[str]) -> bool:
-    """Whether a cell right below the header can be its unit, such as `[deg]`."""
-    if not isinstance(cell, str) or plain(cell) in map(plain, columns):
-        return False
-    return bool(name_key(cell)) and not re.search(r"\d", cell)
+def _are_units(cells: list[str], names: list[str]) -> bool:
+    """Whether the row right below the header can give the units, such as `ms,[deg],[deg]`."""
+    words = {plain(cell) for cell in cells if name_key(cell)}
+    return bool(words) and words.isdisjoint(map(plain, names)) and not re.search(r"\d", "".join(words))
 
 
 def _read_parquet(path: Path) -> pl.DataFrame:
