@@ -26,7 +26,8 @@ def find_by_content(root: Path, own_name: str, marker: bytes, *layouts: Sequence
     Both patterns are regular expressions.
     """
     named, marked = re.compile(own_name, re.IGNORECASE), re.compile(marker, re.IGNORECASE)
-    found, alike = [], []
+    found: list[Path] = []
+    alike: list[Path] = []
     for path in find_files(root, NOT_MEDIA):
         if named.fullmatch(path.name):
             found.append(path)

@@ -182,9 +182,7 @@ class TableReader(Reader, GazeColumns):
         time = None if self.time_format else self._time
         as_given = [name for name in numbers if name in table]  # not the components of a cell
         cells = table.cells(time, as_given, [*self._required, *filter(None, [self.frame_column, *texts])])
-        if isinstance(table, Sheet) and _are_units(
-            [str(cells[0, name]) for name in self._required], self._required
-        ):
+        if isinstance(table, Sheet) and _starts_with_units(cells, self._required):
             cells = cells[1:]
         for column, values in (self.row_filter or {}).items():
             if not len(cells := cells.filter(Words(cells[column]).among(values))):
@@ -249,9 +247,9 @@ def recording_from_frame(frame: Any, id: str = UNNAMED, **table_settings: Any) -
     return screen(replace(recording, id=id), may_be_frozen=True)
 
 
-def _are_units(cells: list[str], names: list[str]) -> bool:
-    """Whether the row right below the header can give the units, such as `ms,[deg],[deg]`."""
-    words = {plain(cell) for cell in cells if name_key(cell)}
+def _starts_with_units(cells: pl.DataFrame, names: list[str]) -> bool:
+    """Whether the row right below the header gives the units of `names`, such as `ms,[deg],[deg]`."""
+    words = {plain(cell) for name in names if name_key(cell := str(cells[0, name]))}
     return bool(words) and words.isdisjoint(map(plain, names)) and not re.search(r"\d", "".join(words))
 
 
