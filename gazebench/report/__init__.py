@@ -9,12 +9,11 @@ from gazebench.report.jobs import load_jobs
 from gazebench.report.privacy import without_paths
 from gazebench.results.folder import MANIFEST, read_result, to_json
 from gazebench.results.sweeps import read_sweep
-from gazebench.store.keys import checksum, digest, source_digest
+from gazebench.store.keys import PACKAGE, checksum, digest
 from gazebench.store.owned import owned_files, write_owned
 
 __all__ = ["Report", "draw_run", "write_report"]
 PAGE, STAMP = "report.html", ".report.json"
-TEMPLATE, PAPER = "page.html.jinja", "paper.yaml"
 REPORT_OWNER, FIGURES_OWNER = "report", "figures"
 HEALTH_PAGE, HEALTH_OWNER = "health.html", "health"  # it has an owner of its own, and is never uploaded
 
@@ -33,8 +32,8 @@ def write_report(folder: Path, reuse: bool = False) -> Report:
     sweep = without_paths(read_sweep(folder))
     jobs = load_jobs(folder, sweep)
     contents = [checksum((job.folder / MANIFEST).read_bytes()) if job.result else job.failure for job in jobs]
-    data = [checksum(path.read_bytes()) for path in map(Path(__file__).with_name, (TEMPLATE, PAPER))]
-    key = digest(source_digest(write_report), data, asdict(sweep), contents)
+    code = [path for path in sorted(PACKAGE.rglob("*")) if path.suffix in (".py", ".jinja", ".yaml")]
+    key = digest([checksum(path.read_bytes()) for path in code], asdict(sweep), contents)
     try:
         stamp = json.loads((folder / STAMP).read_bytes())
     except (OSError, ValueError):

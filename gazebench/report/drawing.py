@@ -22,7 +22,7 @@ WIDTH_IN = 7.0  # two columns of a paper
 # Okabe and Ito's colours. Markers repeat what colour says, for print in grey.
 COLOURS = ("#0072B2", "#D55E00", "#000000", "#009E73", "#CC79A7", "#E69F00", "#56B4E9")
 MARKERS, BASELINE_MARKERS = "osD^vPX<>*h", "x|+12"
-MAX_ROWS, MAX_SERIES, MAX_PANELS, MAX_TICKS = 20, 20, 9, 8
+MAX_ROWS, MAX_SERIES, MAX_PANELS, MAX_TICKS = 20, 20, 15, 8
 STYLE: Any = {
     "font.size": 8,
     "font.sans-serif": ["DejaVu Sans", "Verdana", "Arial"],
@@ -106,18 +106,16 @@ def chart(
     name: str, caption: str, marks: list[Mark], metrics: Sequence[Metric] = (), joined: bool = False
 ) -> Iterator[Plot]:
     """A dot plot where marks are in rows, and lines or a scatter otherwise. None where there is no value."""
-    shown = unique(mark.panel for mark in marks if mark.entry.value is not None)
-    if not (marks := [mark for mark in marks if mark.panel in shown]):
-        return
     rows = unique(mark.at for mark in marks if isinstance(mark.at, str))
-    names = unique(mark.series for mark in marks)
-    baselines, most = (
-        unique(mark.baseline for mark in marks if mark.baseline),
-        len(COLOURS) if rows else MAX_SERIES,
-    )
-    caption += cut(rows, MAX_ROWS, "rows") + cut(names, most, "series") + cut(shown, MAX_PANELS, "panels")
-    rows, names, shown = rows[:MAX_ROWS], names[:most], shown[:MAX_PANELS]
+    names = unique(mark.series for mark in marks if mark.entry.value is not None)
+    most = len(COLOURS) if rows else MAX_SERIES
+    caption += cut(rows, MAX_ROWS, "rows") + cut(names, most, "series")
+    rows, names = rows[:MAX_ROWS], names[:most]
     marks = [mark for mark in marks if mark.series in names and (mark.at in rows or not rows)]
+    if not (shown := unique(mark.panel for mark in marks if mark.entry.value is not None)):
+        return
+    caption, shown = caption + cut(shown, MAX_PANELS, "panels"), shown[:MAX_PANELS]
+    baselines = unique(mark.baseline for mark in marks if mark.baseline)
     if any(mark.entry.notes and mark.entry.value is not None for mark in marks if rows):
         caption += " A hollow marker has a caveat, which its table gives."
     labels, columns = [wrapped(row, 32) for row in rows], 2 if len(shown) == 4 else 3
@@ -136,8 +134,9 @@ def chart(
         own.set(
             xlabel=wrapped(panel.x_label, 28), ylabel=wrapped(panel.y_label), title=wrapped(panel.title, 30)
         )
-        if rows:
+        if not joined:
             own.axvline(0, color="#999999", linewidth=0.6, zorder=0)
+        if rows:
             own.hlines(
                 np.arange(len(rows)) + 0.5, 0, 1, "#E5E5E5", lw=0.5, transform=own.get_yaxis_transform()
             )

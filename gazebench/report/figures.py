@@ -90,7 +90,7 @@ def _curves(study: Study, metrics: list[Metric]) -> Iterator[Plot]:
     for title, own in grouped(rows, lambda row: setting(row.condition) if apart else row.label).items():
         lines = {row.label if apart else setting(row.condition): row for row in own}
         for metric, point in ((metric, metric.point) for metric in metrics if metric.point):
-            panel = Panel(point.axis, first.unit or study.read_against(first).table, title)
+            panel = Panel(point.axis, first.unit or "Score", title)
             means = {name: row.mean(metric) for name, row in lines.items()}
             if metric.kind != "baseline":
                 marks += [Mark(panel, name, point.x, entry) for name, entry in means.items()]

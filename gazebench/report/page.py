@@ -7,13 +7,13 @@ from typing import Any
 
 import jinja2
 
-from gazebench.report import PAGE, TEMPLATE, figures, methods, overview, paper, tables
+from gazebench.report import PAGE, figures, methods, overview, paper, tables
 from gazebench.report.answer import MAX_VERDICTS, answer
 from gazebench.report.drawing import Plot, save, styled
 from gazebench.report.ranking import Ranking, leading, rankings
 from gazebench.report.study import Study, is_of_stream
 from gazebench.report.table import Table
-from gazebench.report.words import grouped, unique
+from gazebench.report.words import grouped, terms, unique
 from gazebench.results.folder import FIGURES
 
 PAGE_ROWS = 150  # of each table; its LaTeX file has them all
@@ -82,11 +82,11 @@ def render(study: Study) -> tuple[dict[str, bytes], dict[str, Any]]:
             for item in (item for item in items if isinstance(item, Plot) or item.rows):
                 uses[type(item), item.name] += 1
                 name = item.name if (count := uses[type(item), item.name]) == 1 else f"{item.name}_{count}"
-                meanings = grouped((own for own in item.metrics if own.meaning), lambda own: own.meaning)
-                terms = {
-                    ", ".join(unique(own.title for own in same)): text for text, same in meanings.items()
+                shown: dict[str, Any] = {
+                    "name": name,
+                    "terms": terms(item.metrics),
+                    "caption": _caption(study, item),
                 }
-                shown: dict[str, Any] = {"name": name, "terms": terms, "caption": _caption(study, item)}
                 if isinstance(item, Plot):
                     files[f"{FIGURES}/{name}.pdf"], svg = save(item.figure, study.caveats, "pdf", "svg")
                     shown["svg"] = svg[svg.index(b"<svg") :].decode()
@@ -94,13 +94,13 @@ def render(study: Study) -> tuple[dict[str, bytes], dict[str, Any]]:
                     if item.name == "leaderboard" and not item.folded:
                         printed.append((item.title, item.header, item.rows))
                     item.name, item.caption = name, shown["caption"]
-                    shown |= {"table": item, "latex": item.latex(study.caveats, terms)}
+                    shown |= {"table": item, "latex": item.latex(study.caveats, shown["terms"])}
                     files[f"tables/{name}.tex"] = shown["latex"].encode()
                 sections.setdefault(title, []).append(shown)
     found, references = answer(study, ranked), methods.references(study)
     paragraph = methods.paragraph(study, any(own.score.bar for r in ranked for own in r.ranked[:1]))
     files |= {"methods.tex": methods.latex(paragraph).encode(), "references.bib": references.encode()}
-    source = Path(__file__).with_name(TEMPLATE).read_text(encoding="utf-8")
+    source = Path(__file__).with_name("page.html.jinja").read_text(encoding="utf-8")
     template = jinja2.Template(source, autoescape=True, trim_blocks=True, undefined=jinja2.StrictUndefined)
     page = template.render(
         study=study, answer=found, sections=sections, files=files, methods=paragraph, page_rows=PAGE_ROWS

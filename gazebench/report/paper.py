@@ -13,7 +13,6 @@ from typing import Any
 import yaml
 
 from gazebench.evaluation.metric import Metric
-from gazebench.report import PAPER
 from gazebench.report.drawing import Mark, Panel, Plot, chart
 from gazebench.report.jobs import LOADER, SweepJob
 from gazebench.report.paired import Contender, estimate
@@ -29,7 +28,7 @@ AT_HORIZONS = ("ind/ppl", "ood/ppl", "ood/degradation", "regret/raw")
 
 @cache
 def paper() -> dict[str, Any]:
-    return yaml.load(Path(__file__).with_name(PAPER).read_bytes(), LOADER)
+    return yaml.load(Path(__file__).with_suffix(".yaml").read_bytes(), LOADER)
 
 
 def _flat(config: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:

@@ -1,5 +1,6 @@
 """A sweep's jobs, grouped into conditions whose folds are pooled and whose seeds are averaged."""
 
+import re
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -119,13 +120,13 @@ class Row(NamedTuple):
             return Entry("NA", ("one direction has no value",))
         return mean([self], metric)
 
-    def flags(self, prefix: str = "", no_verdict: bool = False) -> tuple[str, ...]:
-        """The messages of the flags that start with `prefix`, or of those that forbid a verdict."""
+    def flags(self, pattern: str = "", no_verdict: bool = False) -> tuple[str, ...]:
+        """The messages of the flags whose names match `pattern`, or of those that forbid a verdict."""
         return tuple(
             text
             for way in self.condition.ways
             for name, text in way.flags
-            if name.startswith(prefix) and not (self.role == "source" and name.startswith("target_"))
+            if re.match(pattern, name) and not (self.role == "source" and name.startswith("target_"))
             if not no_verdict or any(name in result.no_verdict for result in way.results)
         )
 

@@ -11,7 +11,7 @@ from gazebench.report.study import Row, Study, alphabets_differ, is_of_stream
 from gazebench.report.table import Table
 from gazebench.report.words import ALPHABETS, MINUS, Entry, grouped, heading, listed
 
-MAX_COLUMNS, MAX_RANKINGS, MAX_COMPARISONS = 12, 12, 500
+MAX_RANKINGS, MAX_COMPARISONS = 12, 500
 
 
 def file_name(title: str) -> str:
@@ -21,7 +21,7 @@ def file_name(title: str) -> str:
 def named(row: Row, metrics: Sequence[Metric]) -> Entry:
     """A row's setting, with what may mislead in it."""
     if all(map(is_of_stream, metrics)):
-        return Entry(row.condition.setting, row.flags(f"{row.role}_"))
+        return Entry(row.condition.setting, row.flags(f"{row.role}_(?!undertrained)"))
     untested = (text for metric in metrics if metric.kind == "answer" for text in row.untested(metric))
     return Entry(row.condition.setting, (*row.flags(), *untested))
 
@@ -32,20 +32,21 @@ def metric_tables(study: Study, declared: list[Metric]) -> Iterator[Table]:
         return
     rows, title, by_dataset = study.rows(metrics), metrics[0].table, all(metric.family for metric in metrics)
     leads = grouped(study.families(metrics.__contains__) if by_dataset else metrics, study.read_against)
-    main = [lead for lead in leads if lead.kind != "detail" and not lead.point] or list(leads)
-    for part, suffix in ((main, ""), ([lead for lead in leads if lead not in main], "details")):
-        pages: list[list[Metric]] = []
-        for lead in part:
-            if not pages or len(pages[-1] + leads[lead]) > MAX_COLUMNS:
+    parts = grouped(leads, lambda lead: lead.kind == "detail" or bool(lead.point))
+    for is_detail, part in sorted(parts.items()):
+        pages: list[list[Metric]] = [[]]
+        for lead in part:  # two metrics' baselines in one table would have the same heads
+            if {own.title for own in leads[lead][1:]} & {own.title for own in pages[-1] if own.beside}:
                 pages.append([])
             pages[-1] += leads[lead]
+        suffix = ", details" if is_detail and len(parts) > 1 else ""
         for columns in pages:
             header = ["Setting", "Dataset" if by_dataset else "Transfer"]
             header += [heading(metric, with_role=not by_dataset) for metric in columns]
             entries, caption = _filled(rows, columns)
-            name = "_".join(filter(None, [file_name(title), suffix]))
-            full = ", ".join(filter(None, [title, suffix, "" if columns is pages[0] else "continued"]))
-            yield Table(name, full, caption, header, entries, columns, folded=bool(suffix))
+            full = title + suffix + (f": {columns[0].title}" if len(pages) > 1 else "")
+            name = file_name(title.partition(":")[0] + suffix)
+            yield Table(name, full, caption, header, entries, columns, folded=is_detail)
 
 
 def _filled(rows: list[Row], metrics: list[Metric]) -> tuple[list[list[Entry | str]], str]:
@@ -98,7 +99,10 @@ def paired_tables(metric: Metric, rankings: list[Ranking]) -> Iterator[Table]:
         for sides in zip(first.each_dataset, second.each_dataset, strict=True)
         if all(side.mean.text not in ("", "NA") for side in sides)  # or the metric does not apply to one
     )
-    made, caption = list(islice(pairs, MAX_COMPARISONS)), "Intervals are not corrected for their number."
+    made, caption = (
+        list(islice(pairs, MAX_COMPARISONS)),
+        "Intervals are not corrected for multiple comparisons.",
+    )
     caption += f" Only the first {MAX_COMPARISONS} comparisons are made." if any(pairs) else ""
     header = ["A", "B", "Dataset", "Verdict", f"{heading(metric)}, A {MINUS} B", "Seeds", "People"]
     for main, same in grouped(made, lambda pair: pair[0]).items():

@@ -19,7 +19,7 @@ from gazebench.report.answer import Answer, verdicts
 from gazebench.report.jobs import SweepJob
 from gazebench.report.ranking import rankings
 from gazebench.report.study import Row, Study, is_of_stream
-from gazebench.report.words import MINUS, grouped, heading, number, unique
+from gazebench.report.words import MINUS, grouped, heading, number, terms, unique
 from gazebench.results.folder import Result, run_name
 from gazebench.results.sweeps import Sweep
 
@@ -112,19 +112,28 @@ def _print_metrics(study: Study, result: Result) -> None:
         Row(condition, f"{result.about[role]} ({role})", role) for role in DOMAINS if result.about[role]
     ]
     datasets[1:1] = [Row(condition, name, "source", name) for name in sources if len(sources) > 1]
-    printed = study.families(lambda metric: metric.kind not in ("detail", "matrix") and not metric.point)
+    # Baselines of details are left to the files, like those details.
+    printed = study.families(
+        lambda own: study.read_against(own).kind not in ("detail", "matrix") and not own.point
+    )
     for title, metrics in grouped(printed, lambda metric: metric.table.partition(":")[0]).items():
-        columns = {row.label: [row.mean(metric)[:2] for metric in metrics] for row in datasets}
-        columns = {label: column for label, column in columns.items() if any(text for text, _ in column)}
-        rows = []
-        for metric, *entries in zip(metrics, *columns.values(), strict=True):
-            reasons = unique(f"NA: {note}." for text, notes in entries if text == "NA" for note in notes)
-            # Baselines of details are left to the files, like those details.
-            if any(text for text, _ in entries) and study.read_against(metric).kind != "detail":
-                hint = " ".join(reasons) or ("" if is_of_stream(metric) else metric.meaning)
-                rows.append([heading(metric), *(text for text, _ in entries), hint])
-        if rows:
-            print_table([title, *columns, ""], rows, left=(0, len(columns) + 1))
+        means = {row.label: [row.mean(metric) for metric in metrics] for row in datasets}
+        kept = {label: own for label, own in means.items() if any(entry.value is not None for entry in own)}
+        rows = {
+            metric: [heading(metric), *(entry.text for entry in entries)]
+            for metric, *entries in zip(metrics, *kept.values(), strict=True)
+            if any(entry.value is not None for entry in entries)
+        }
+        explained = terms(metric for metric in rows if not is_of_stream(metric))
+        absent = {  # the first metric that each reason concerns
+            note: metric.title
+            for column in means.values()
+            for metric, entry in reversed([*zip(metrics, column, strict=True)])
+            for note in entry.notes
+        }
+        notes = [f"{term}: {text}" for term, text in explained.items()]
+        notes += [f"No value for {term}: {reason}." for reason, term in absent.items()]
+        print_table([title, *kept], list(rows.values()), notes=notes)
 
 
 def _print_split(result: Result) -> None:
@@ -134,7 +143,7 @@ def _print_split(result: Result) -> None:
             " / ".join(f"{side[key]:,}" for side in dataset["sides"].values()) for key in ("groups", "tokens")
         )
         rows.append([f"{result.about[role]} ({role})", dataset["unit"], *sizes])
-    print_table(header, rows, left=(0, 1))
+    print_table(header, rows)
     if "target" in result.datasets and not result.datasets["target"]["sides"]["train"]["groups"]:
         losses = (own for own in result.declared.values() if own.loss and own.role == "target")
         if metric := next((own for own in losses if result.scores.sums(own.name)), None):
@@ -172,21 +181,18 @@ def _formatted(text: str, form: str) -> str:
 
 
 def print_table(
-    header: list[str],
-    rows: list[list[str]],
-    left: Sequence[int] = (0,),
-    rest: str = "",
-    limit: int = MAX_ROWS,
+    header: list[str], rows: list[list[str]], notes: Sequence[str] = (), rest: str = "", limit: int = MAX_ROWS
 ) -> None:
     table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
     for index, title in enumerate(header):
-        table.add_column(_plain(title), justify="left" if index in left else "right", overflow="fold")
+        table.add_column(_plain(title), justify="right" if index else "left", overflow="fold")
     table.columns[0].no_wrap = all(len(row[0]) <= NAME_CHARACTERS for row in rows)
     for row in rows[:limit]:
         table.add_row(*map(_plain, row))
-    console.print(table, "")
-    if len(rows) > limit:
-        say(f"{len(rows) - limit} more are in {rest}.")
+    console.print(table if rows else _plain(header[0]))
+    for note in [*notes, *([f"{len(rows) - limit} more are in {rest}."] if rows[limit:] else [])]:
+        say(note, style="dim")
+    say("")
 
 
 def _plain(text: str) -> Text:

@@ -45,6 +45,12 @@ def heading(metric: Metric, with_role: bool = False) -> str:
     return f"{title} ({metric.unit})" if metric.unit else title
 
 
+def terms(metrics: Iterable[Metric]) -> dict[str, str]:
+    """Titles with one meaning are explained together."""
+    meanings = grouped((metric for metric in metrics if metric.meaning), lambda metric: metric.meaning)
+    return {", ".join(unique(metric.title for metric in same)): text for text, same in meanings.items()}
+
+
 def span(numbers: Iterable[object]) -> str:
     ordered = sorted(map(str, numbers), key=float)
     return " to ".join(unique([ordered[0], ordered[-1]]))
