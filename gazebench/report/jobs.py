@@ -1,5 +1,6 @@
 """A sweep's jobs as they stand on disk."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -41,6 +42,15 @@ class SweepJob:
     @cached_property
     def config(self) -> dict[str, Any]:
         return yaml.load(self.result.files.get(CONFIG, b"{}") if self.result else b"{}", LOADER)
+
+
+def flat(config: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+    """Settings by their dotted keys, with gazebench's classes by their short names."""
+    for key, value in config.items():
+        if isinstance(value, dict):
+            yield from flat(value, f"{prefix}{key}.")
+        else:
+            yield prefix + key, value.rpartition(".")[2] if str(value).startswith("gazebench.") else value
 
 
 def load_jobs(folder: Path, sweep: Sweep) -> list[SweepJob]:

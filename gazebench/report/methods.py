@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import Any
 
+from gazebench.report.jobs import flat
 from gazebench.report.study import PAIR_AXES, REPEAT_AXES, Study
 from gazebench.report.table import to_latex
 from gazebench.report.words import grouped, listed, span, unique
@@ -76,7 +77,7 @@ def _models(study: Study) -> Iterator[str]:
         "one fold" if folds == 1 else f"{folds} pooled folds",
         "one seed" if seeds == 1 else f"{seeds} seeds",
     )
-    yield f"Datasets were split by {units}, and we scored {scored} data in {' with '.join(repeats)}."
+    yield f"Models had splits by {units}, and we scored {scored} data in {' with '.join(repeats)}."
 
 
 def _dataset(name: str, summary: dict[str, Any]) -> str:
@@ -95,10 +96,10 @@ def _parts(configs: Iterable[Any]) -> str:
 
 
 def _settings(configs: list[dict[str, Any]]) -> str:
-    texts = []
+    texts, configs = [], [dict(flat(config)) for config in configs]
     for key in unique(key for config in configs for key in config if key not in UNSAID):
-        given = (re.sub(r"gazebench(\.\w+)*\.", "", spelt(config.get(key))) for config in configs)
+        given = (spelt(config.get(key)) for config in configs)
         values = unique(WITHHELD if is_private(key, text) else text for text in given)
-        if set(values) - {"null", "[]", "{}"}:
+        if set(values) - {"null", "[]"}:
             texts.append(f"{key}={' or '.join(values) if len(values) <= SPELT_OUT else 'various'}")
     return f" ({', '.join(texts)})" if texts else ""

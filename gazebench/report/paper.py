@@ -14,7 +14,7 @@ import yaml
 
 from gazebench.evaluation.metric import Metric
 from gazebench.report.drawing import Mark, Panel, Plot, chart
-from gazebench.report.jobs import LOADER, SweepJob
+from gazebench.report.jobs import LOADER, SweepJob, flat
 from gazebench.report.paired import Contender, estimate
 from gazebench.report.study import Condition, Row, Study, without
 from gazebench.report.table import Table
@@ -31,16 +31,6 @@ def paper() -> dict[str, Any]:
     return yaml.load(Path(__file__).with_suffix(".yaml").read_bytes(), LOADER)
 
 
-def _flat(config: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
-    for key, value in config.items():
-        if isinstance(value, dict):
-            yield from _flat(value, f"{prefix}{key}.")
-        elif key in ("feature", "quantizer") and str(value).startswith("gazebench."):
-            yield prefix + key, value.rpartition(".")[2]
-        else:
-            yield prefix + key, value
-
-
 def _settings(job: SweepJob) -> dict[str, Any]:
     interfaces = {
         f"interface.{job.about['source']}": job.about["event_interface"],
@@ -48,7 +38,7 @@ def _settings(job: SweepJob) -> dict[str, Any]:
     }
     # An n-gram model has no context: it is matched with the study's own, and marked as another model.
     context = {"model.context_len": 8 if "interface.egtea" in interfaces else 16}
-    settings = context | dict(_flat(job.config)) | interfaces
+    settings = context | dict(flat(job.config)) | interfaces
     if settings.get("tokenizer.feature") == "Stride" and settings.get("tokenizer.range_deg") is None:
         # Results from before I-VT had this setting also had 2 degree cells.
         is_old = not any(key.endswith("event_interface.adapt_to") for key in settings)

@@ -71,15 +71,16 @@ def _extent(contender: Contender) -> float:
 
 
 def _agree(baselines: list[Contender]) -> bool:
-    """Whether a baseline has one value wherever settings scored the same data in a seed and fold."""
+    """Whether settings share a baseline: it has one value wherever they scored the same data."""
     totals = [
         ((column, repeat, sum(score.count for score in sums)), sum(score.total for score in sums))
         for baseline in baselines
         for column, repeats in enumerate(baseline.sums)
         for repeat, sums in repeats.items()
     ]
-    last = dict(totals)
-    return all(abs(last[data] - total) < 1e-6 for data, total in totals)
+    last, measured = dict(totals), [baseline for baseline in baselines if any(baseline.sums)]
+    is_one_settings = len(measured) == 1 < len(baselines)
+    return not is_one_settings and all(abs(last[data] - total) < 1e-6 for data, total in totals)
 
 
 def rankings(study: Study, by: Metric | None = None) -> list[Ranking]:

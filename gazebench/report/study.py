@@ -230,17 +230,19 @@ class Study:
             return [row for found in self.with_pooled for row in _each_source(Row(found, found.pair))]
         of_stream, rows = all(map(is_of_stream, metrics)), []
         for same in grouped(self.with_pooled, lambda found: found.setting).values():
-            seen: dict[str, list[Any]] = {}
+            seen: dict[str, list[Row]] = {}
             for role, found in ((role, found) for role in DOMAINS for found in same if found.about[role]):
                 if (is_alone := of_stream or role == "source") and found.directions:
                     continue
                 row = Row(found, found.about[role] if is_alone else found.pair, role)
                 # Every target's job repeats the source's values, and a stream is the same in either role.
-                values = [row.mean(metric).text for metric in metrics]
-                if values not in (known := seen.setdefault(row.label, [])):
+                known = seen.setdefault(row.label, [])
+                if not any(
+                    all(row.mean(own).text == twin.mean(own).text for own in metrics) for twin in known
+                ):
                     label = f"{row.label} ({role} of {found.pair})" if known else row.label
                     rows += _each_source(row._replace(label=label))
-                    known.append(values)
+                    known.append(row)
         return rows
 
     def _pair(self, job: SweepJob, arrow: str) -> str:

@@ -75,7 +75,7 @@ class Table:
         sides = ["r" if is_numeric else "l" for is_numeric in self.is_numeric]
         widths = (max(len(text) for text, _ in column) for column in zip(*self.rows, strict=True))
         columns = "".join(
-            s if w <= PROSE_CHARACTERS else "p{5cm}" for s, w in zip(sides, widths, strict=True)
+            s if w <= PROSE_CHARACTERS else "p{8cm}" for s, w in zip(sides, widths, strict=True)
         )
         caption, floats = to_latex(". ".join([self.title, *caveats, self.caption]).strip()), []
         for start in range(0, len(self.rows), FLOAT_ROWS):

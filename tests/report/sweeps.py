@@ -73,7 +73,7 @@ def _about(params, source, target):
     interfaces = [params.get("event_interface", "ivt"), "ivt"]
     if params.get("direction") == "reverse":
         names, interfaces = names[::-1], interfaces[::-1]
-    tokenizer = params.get("tokenizer", "ang_delta")
+    tokenizer, model = params.get("tokenizer", "ang_delta"), params.get("model", "transformer")
     return {
         "source": names[0],
         "sources": names[0].split("+"),
@@ -81,8 +81,8 @@ def _about(params, source, target):
         "event_interface": interfaces[0],
         "target_event_interface": interfaces[1],
         "tokenizer": tokenizer,
-        "vocab_size": 0 if tokenizer == "continuous" else 866,
-        "model": "transformer",
+        "vocab_size": 0 if tokenizer in ("continuous", "samples") else 866,
+        "model": model,
         "eval": "transfer",
         "scored": "test",
         "seed": params.get("seed", 0),
@@ -145,6 +145,10 @@ def make_sweep(
     jobs = []
     for number, values in enumerate(itertools.product(*axes.values())):
         params = dict(zip(axes, values, strict=True))
+        if params.get("model") == "pretrained":  # it reads no tokens, so it has one job for all tokenizers
+            params["tokenizer"] = "samples"
+            if any(job.params == params for job in jobs):
+                continue
         own = _about(params, source, target) | (about or {})
         typed = {axis: str(value) for axis, value in params.items()}
         jobs.append(job := PlannedJob(f"job {number}", f"jobs/{number}", f"key{number}", typed, own))

@@ -11,9 +11,15 @@ import pytest
 
 from gazebench.report import page as page_module
 from gazebench.report import write_report
-from gazebench.report.drawing import wrapped
+from gazebench.report.drawing import Mark, Panel, chart, wrapped
+from gazebench.report.jobs import load_jobs
+from gazebench.report.paper import stride_by_context
+from gazebench.report.study import Study
+from gazebench.report.table import Table
+from gazebench.report.words import Entry
+from gazebench.results.sweeps import read_sweep
 from gazebench.store.keys import checksum
-from tests.report.sweeps import column, losses, make_sweep, sums, table
+from tests.report.sweeps import column, declared, losses, make_sweep, sums, table
 
 ODD = "_my <b>$x$ & 100% é \\bad"
 CITATION = "@misc{some_data2024,\n  key = {Some},\n  title = {Some data}\n}"
@@ -92,27 +98,64 @@ def test_names_stay_text_and_ids_stay_out(drawn):
 
 
 @pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs LaTeX")
-def test_the_tables_compile(drawn, tmp_path):
-    tables = "".join(rf"\input{{{path}}}\clearpage" for path in drawn.glob("tables/*"))
-    preamble = r"\documentclass[twocolumn]{article}\usepackage{booktabs,graphicx,longtable}"
+def test_the_tables_compile_in_two_columns(drawn, tmp_path):
+    rows = [[Entry(f"[{index}] 注视 Dąb", ("a note",)), "1.0"] for index in range(70)]
+    long = Table("long", "Ω", "", ["Setting", "Value"], rows, names=1).latex([], {})
+    tables = "".join(rf"\input{{{path}}}\clearpage" for path in drawn.glob("tables/*")) + long
+    preamble = r"\documentclass[twocolumn]{article}\usepackage{booktabs,graphicx}"
     text = rf"\input{{{drawn}/methods}}{tables}\bibliographystyle{{plain}}\bibliography{{{drawn}/references}}"
     (tmp_path / "all.tex").write_text(rf"{preamble}\begin{{document}}{text}\end{{document}}", "utf-8")
     for command in (["pdflatex", "-halt-on-error", "all.tex"], ["bibtex", "all"]):
         subprocess.run(command, cwd=tmp_path, check=True, capture_output=True)
     assert (tmp_path / "all.bbl").read_text().count("bibitem") == 2
-    assert "Overfull \\hbox" not in (tmp_path / "all.log").read_text(errors="replace").partition("tables/")[2]
+    log = (tmp_path / "all.log").read_text(errors="replace").partition("tables/")[2]
+    assert "Overfull \\hbox" not in log and "too large" not in log
+    assert long.count("注视") == 70
+
+
+def test_only_the_section_on_the_paper_names_a_shipped_metric():
+    names = {name for metric in declared().values() for name in (metric.name, metric.family) if name}
+    files = [path for path in Path(page_module.__file__).parent.iterdir() if path.is_file()]
+    naming = {path.name for path in files if any(name in path.read_text("utf-8") for name in names)}
+    assert naming == {"paper.py", "paper.yaml"}
+
+
+def test_each_stride_has_its_own_scale(tmp_path):
+    folder = make_sweep(tmp_path, {"tokenizer.delta_stride_ms": [40, 80], "model.context_len": [8, 16]})
+    sweep = read_sweep(folder)
+    plot, _horizons = stride_by_context(Study(sweep, load_jobs(folder, sweep)))
+    assert [(axes.get_title(), axes.lines[0].get_xdata().tolist()) for axes in plot.figure.axes] == [
+        ("ang_delta, stride 40 ms", [8, 16]),
+        ("ang_delta, stride 80 ms", [8, 16]),
+    ]
+
+
+def test_a_chart_draws_each_value_in_its_row_and_says_what_it_cuts():
+    entries = [
+        Entry(value=index, bar=(index - 1, index + 2), notes=("odd",) * (index == 3)) for index in range(25)
+    ]
+    (plot,) = chart("name", "", [Mark(Panel("x"), "", f"row {own.value}", own) for own in entries])
+    (axes,) = plot.figure.axes
+    hollow, filled = axes.lines[:2]
+    assert hollow.get_xydata().tolist() == [[3, 3]] and len(filled.get_xdata()) == 19
+    assert axes.collections[0].get_segments()[5].tolist() == [[4, 5], [7, 5]]
+    assert axes.get_yticklabels()[5].get_text() == "row 5" and "first 20 of 25 rows" in plot.caption
 
 
 def test_the_methods_paragraph_follows_the_settings_that_ran(report):
     page = report(
         {"tokenizer.grid": ["[12,9]"], "seed": [0, 1]},
-        lambda p: {"citations": [CITATION], "config": {"tokenizer.grid": [12, 9], "target.noise_deg": 2}},
+        lambda p: {
+            "citations": [CITATION],
+            "config": {"tokenizer.grid": [12, 9], "target.noise_deg": 2, "model.init": "/home/anna/run"},
+        },
     )
     for fact in (
         "gazebench 9.9",
         "[@some_data2024]",
         "grid=[12,9]",
         "noise_deg=2",
+        "init=(withheld)",
         "100 to 101 steps on cpu",
         "2 seeds",
         "It was measured.",

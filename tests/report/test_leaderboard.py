@@ -1,3 +1,5 @@
+import re
+
 import pytest
 
 from gazebench.evaluation.metric import Metric
@@ -186,3 +188,56 @@ def test_a_plugins_evaluation_is_shown_from_its_declarations(report):
     assert column(page, "leaderboard", "Setting") == ["y", "x", "Guess (baseline)"]
     assert column(page, "paired", "Verdict") == ["y has lower error"]
     assert "Recommendation: y." in answer(page)
+
+
+def with_pretrained(people):
+    """`people` are those whom the pretrained model may be scored on. Without any it has a reason."""
+
+    def outcome(p):
+        reads_tokens, counts = p["model"] != "pretrained", {"x": 0.41, "y": 0.42}.get(p["tokenizer"])
+        values = {"": 0.5 if reads_tokens else 0.8, "statistics_": 0.7 if reads_tokens else 0.71}
+        values |= {"counts_": counts} if reads_tokens else {}
+        tested = PEOPLE if reads_tokens else people
+        scores = [row for who, value in values.items() for row in sums(ACCURACY.format(who), value, tested)]
+        return {
+            "scores": scores,
+            "metrics": {} if tested else {ACCURACY.format(""): "it learnt from everyone"},
+        }
+
+    return outcome
+
+
+def test_a_model_that_reads_no_tokens_is_ranked_on_the_people_that_it_shares(report):
+    page = report(XY | {"model": ["transformer", "pretrained"]}, with_pretrained(PEOPLE[:5]), about=ACTIVITY)
+    assert [(row["Setting"], row["Token counts"]) for row in table(page, "leaderboard")] == [
+        ("pretrained", ""),
+        ("Statistics (baseline)", ""),
+        ("x, transformer", "0.410"),
+        ("y, transformer", "0.420"),
+    ]
+    assert column(page, "leaderboard", "Balanced accuracy")[1].startswith("0.700")  # on everyone
+    assert "recordings that both scored" in column(page, "leaderboard", "Difference from the first")[1]
+
+
+def test_the_answer_names_a_setting_without_a_rank_and_one_settings_baseline_is_no_row(report):
+    page = report(
+        {"tokenizer": ["x"], "model": ["transformer", "pretrained"]}, with_pretrained([]), about=ACTIVITY
+    )
+    assert "No rank for pretrained: it learnt from everyone." in answer(page)
+    assert column(page, "leaderboard", "Token counts") == ["0.410", ""]
+
+
+def test_the_mean_weighs_classes_then_datasets_then_seeds_and_pairs_people(report):
+    person = [0.0, 0.1, 0.2, 0.3, 0.4, 0.5]  # people differ far more than the settings do
+
+    def outcome(p):
+        shift = {"x": 0.01, "y": 0}[p["tokenizer"]] + {"b": 0, "c": 0.2}[p["target"]] + 0.02 * p["seed"]
+        common = sums(ACCURACY.format(""), [own + shift for own in person], count=100, label="common")
+        return {"scores": common + sums(ACCURACY.format(""), 0.15 + shift, count=1, label="rare")}
+
+    first, second = table(
+        report(XY | {"target": ["b", "c"], "seed": [0, 1]}, outcome, about=ACTIVITY), "leaderboard"
+    )
+    mean, low, high = map(float, re.findall(r"[\d.]+", first["Balanced accuracy"]))
+    assert mean == 0.32 and low < 0.26 and high > 0.38
+    assert second["Difference from the first"] == "-0.010 [-0.010, -0.010]"

@@ -4,9 +4,10 @@ import pytest
 from gazebench.report import draw_run
 from gazebench.report.drawing import styled
 from gazebench.report.occupancy import draw, maps
+from gazebench.report.terminal import print_result
 from gazebench.results.folder import read_result, to_json, write_result
 from gazebench.tokenizers import Tokenizer
-from tests.report.sweeps import make_sweep, tokenizer_conf
+from tests.report.sweeps import make_sweep, sums, tokenizer_conf
 
 
 def run_folder(folder, name, counts=None, edit=lambda saved: saved, **files):
@@ -89,3 +90,16 @@ def test_an_unknown_quantizer_is_shown_by_token_id(tmp_path):
     with styled():
         (axes,) = draw(panels_of(run_folder(tmp_path, "ang_delta", [1, 3], edit))).axes
     assert axes.patches[0].get_data().values.tolist() == [25, 75]
+
+
+def test_the_terminal_gives_a_reason_once_and_no_empty_column(tmp_path, capsys):
+    names = [f"identity/{{}}_{who}balanced_accuracy" for who in ("", "statistics_", "chance_")]
+    outcome = {
+        "scores": [row for name in names for row in sums(name.format("ood"), 0.5)],
+        "metrics": {name.format("ind"): "nobody is named" for name in names},
+    }
+    make_sweep(tmp_path, {"seed": [0]}, lambda p: outcome, about={"answer": None, "eval": "identity"})
+    print_result(read_result(tmp_path / "jobs/0"))
+    text = " ".join(capsys.readouterr().out.split())
+    assert text.count("nobody is named") == 1 and "Identity b (target)" in text and "Statistics 0.500" in text
+    assert "worst first" not in text  # a model ran, though nothing ranks it
