@@ -10,6 +10,6 @@ hydra:
   mode: MULTIRUN
   sweeper:
     params:
-      tokenizer: recommended,recommended_compact,ang_delta,anchor_ang,spatial_grid_event,ang_state_and_motion,so3_delta,event_only,vq_delta,continuous,log_polar,mu_law,quantile
+      tokenizer: recommended,recommended_compact,learned,ang_delta,anchor_ang,spatial_grid_event,ang_state_and_motion,so3_delta,event_only,vq_delta,continuous,log_polar,mu_law,quantile
       split.fold: all
       seed: 0,1,2

@@ -34,6 +34,14 @@ class Encoded(NamedTuple):
     emitted: np.ndarray
 
 
+class Claim(NamedTuple):
+    """What tokens say of a feature, and about how wrong each may be along an axis. One row for each."""
+
+    feature: Feature
+    values_deg: np.ndarray
+    error_deg: np.ndarray
+
+
 class Channel(Settings):
     """Ids run through the bins, the zero token and the outside token, then again for saccades.
 
@@ -95,10 +103,7 @@ class Channel(Settings):
         feature_deg, known_at_ms = self.feature.measure(events)
         status = self._status(feature_deg)
         quantized = self._is_quantized(status)
-        emitted = quantized | self.has_zero
-        if self.every_ms:
-            period = ticks(events.time_ms, self.every_ms)
-            emitted[1:] &= period[1:] > period[:-1]
+        emitted = (quantized | self.has_zero) & self._opens_period(events)
         if self.continuous:
             assert isinstance(self.quantizer, Standardised)
             values = self.quantizer.standardise(feature_deg).astype(np.float32)
@@ -118,6 +123,17 @@ class Channel(Settings):
         special = [(0.0, 0.0)] * self.has_zero + [(np.nan, np.nan)] * self._has_outside
         one_kind = np.concatenate([self.quantizer.centres_deg(), np.reshape(special, (-1, 2))])
         return np.tile(one_kind, (self.size // self._ids_per_kind, 1))
+
+    def claims(self, ids: np.ndarray) -> list[Claim]:
+        """To rebuild a path: what consecutive ids say together, if that is more than `centres_deg`."""
+        return []
+
+    def _opens_period(self, events: Events) -> np.ndarray:
+        opens = np.ones(len(events), bool)
+        if self.every_ms:
+            period = ticks(events.time_ms, self.every_ms)
+            opens[1:] = period[1:] > period[:-1]
+        return opens
 
     def _status(self, feature_deg: np.ndarray) -> np.ndarray:
         status = np.full(len(feature_deg), Status.IN_RANGE, np.int8)

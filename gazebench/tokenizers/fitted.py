@@ -12,6 +12,13 @@ MAX_KMEANS_POINTS = 200_000
 DISTANCES_AT_ONCE = 2**18
 
 
+def nearest(points: np.ndarray, centres: np.ndarray) -> np.ndarray:
+    """For each point, the number of the nearest centre."""
+    half_norm = (centres**2).sum(axis=1) / 2
+    chunks = np.array_split(points, len(points) * len(centres) // DISTANCES_AT_ONCE + 1)
+    return np.concatenate([np.argmin(half_norm - chunk @ centres.T, axis=1) for chunk in chunks])
+
+
 class Fitted(Quantizer):
     """Subclass this for a quantizer that learns."""
 
@@ -77,10 +84,7 @@ class KMeans(Standardised):
         return scaled.model_copy(update={"centres": tuple(map(tuple, centres.tolist()))})
 
     def encode(self, values_deg: np.ndarray) -> np.ndarray:
-        centres, points = np.array(self.centres), self.standardise(values_deg)
-        half_norm = (centres**2).sum(axis=1) / 2
-        chunks = np.array_split(points, len(points) * self.k // DISTANCES_AT_ONCE + 1)
-        return np.concatenate([np.argmin(half_norm - chunk @ centres.T, axis=1) for chunk in chunks])
+        return nearest(self.standardise(values_deg), np.array(self.centres))
 
     def centres_deg(self) -> np.ndarray:
         return self.restore_deg(np.array(self.centres))

@@ -4,7 +4,7 @@ Each token says roughly what a weighted sum of the events' positions is: a step,
 from the recent mean. The path is the one that fits them all best, trusting a narrow bin more than a wide one.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,7 +14,7 @@ from scipy.sparse.linalg import LinearOperator, aslinearoperator, cg, splu
 from scipy.spatial import KDTree
 
 from gazebench.errors import ConfigError
-from gazebench.tokenizers.channel import Channel
+from gazebench.tokenizers.channel import Channel, Claim
 from gazebench.tokenizers.features import (
     Feature,
     FromMean,
@@ -51,17 +51,17 @@ def fit_path(
     count = len(time_ms)
     if not count:
         return np.empty((0, 2))
-    has_position = any(type(channel.feature) is Position for channel in channels)
+    claims = list(_claims(channels, tokens))
+    has_position = any(type(claim.feature) is Position for claim, _ in claims)
     # Where there are positions, this only fills in for the tokens that say nothing.
     near = _usual_gaze(time_ms) * (1e-4 if has_position else 1)
     whole, target = aslinearoperator(near), np.zeros((count, 2))
-    error_deg = _errors_deg(channels, tokens)
-    for number, channel in enumerate(channels):
-        sums, near_sums, defined = _as_sums(channel.feature, time_ms, segment)
-        says = (tokens.channel == number) & defined[tokens.event_index] & ~np.isnan(tokens.feature_deg[:, 0])
+    for claim, event_index in claims:
+        sums, near_sums, defined = _as_sums(claim.feature, time_ms, segment)
+        says = defined[event_index] & ~np.isnan(claim.values_deg[:, 0])
         trust, said_deg = np.zeros(count), np.zeros((count, 2))
-        trust[tokens.event_index[says]] = error_deg[says] ** -2
-        said_deg[tokens.event_index[says]] = tokens.feature_deg[says]
+        trust[event_index[says]] = claim.error_deg[says] ** -2
+        said_deg[event_index[says]] = claim.values_deg[says]
         weight = sparse.diags_array(trust)
         whole += sums.T @ aslinearoperator(weight) @ sums
         near = near + near_sums.T @ weight @ near_sums
@@ -70,6 +70,17 @@ def fit_path(
     guess = LinearOperator((count, count), splu(near.tocsc()).solve, dtype=float)
     path = np.stack([cg(whole, axis, rtol=1e-9, M=guess)[0] for axis in target.T], axis=1)
     return path if has_position else path - path[0] + start_deg
+
+
+def _claims(channels: Sequence[Channel], tokens: Decoded) -> Iterator[tuple[Claim, np.ndarray]]:
+    """Each with the event of each of its rows."""
+    error_deg, first_id = _errors_deg(channels, tokens), 0
+    for number, channel in enumerate(channels):
+        own = tokens.channel == number
+        by_bins = Claim(channel.feature, tokens.feature_deg[own], error_deg[own])
+        for claim in channel.claims(tokens.values[own] - first_id) or [by_bins]:
+            yield claim, tokens.event_index[own]
+        first_id += 0 if channel.continuous else channel.size
 
 
 def _usual_gaze(time_ms: np.ndarray) -> Any:

@@ -23,7 +23,8 @@ QUANTIZERS = ["grid", "mu_law", "polar", "log_polar", "kmeans", "quantile"]
 @settings(max_examples=2)
 @given(seed=st.integers(0, 10_000))
 def test_every_tokenizer_keeps_the_contract(name, interface, seed):
-    check_tokenizer(make_tokenizer(name, event_interface=interface), range(seed, seed + 4))
+    briefly = {"k": 32, "max_steps": 10} if name == "learned" else {}
+    check_tokenizer(make_tokenizer(name, event_interface=interface, **briefly), range(seed, seed + 4))
 
 
 @given(st.sampled_from(FEATURES), st.sampled_from(QUANTIZERS), st.booleans(), st.integers(0, 10_000))
