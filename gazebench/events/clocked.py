@@ -1,10 +1,14 @@
 """Events that follow a clock, not fixations and saccades."""
 
+from typing import TypeVar
+
 import numpy as np
 from pydantic import Field
 
 from gazebench.data.recording import FIXATION, SLACK_MS, Recording, Trace
 from gazebench.events.core import EventInterface, Events, events_from_runs, run_starts
+
+Times = TypeVar("Times", np.ndarray, float)
 
 
 class Clocked(EventInterface):
@@ -16,7 +20,7 @@ class Clocked(EventInterface):
     def detect_in(self, recording: Recording, trace: Trace) -> Events:
         raise NotImplementedError
 
-    def tick_of(self, time_ms: np.ndarray) -> np.ndarray:
+    def tick_of(self, time_ms: Times) -> Times:
         raise NotImplementedError
 
 
@@ -31,7 +35,7 @@ class FrameSpan(Clocked):
         kind = np.full(len(starts), FIXATION)
         return events_from_runs(recording, trace, starts, kind, sequence_per_segment=True, interface=self)
 
-    def tick_of(self, time_ms: np.ndarray) -> np.ndarray:
+    def tick_of(self, time_ms: Times) -> Times:
         return ticks(time_ms, 1000 / self.fps)
 
 
@@ -57,8 +61,12 @@ class Tick(Clocked):
             interface=self,
         )
 
-    def tick_of(self, time_ms: np.ndarray) -> np.ndarray:
+    def tick_of(self, time_ms: Times) -> Times:
         return ticks(time_ms, self.period_ms)
+
+    def is_far_enough(self, moved_deg: float) -> bool:
+        """Whether a tick is an event, when gaze is so far from the last one."""
+        return True
 
     def _choose(self, trace: Trace) -> np.ndarray:
         return run_starts(trace, self.tick_of(trace.time_ms))
@@ -69,17 +77,20 @@ class Moved(Tick):
 
     move_deg: float = Field(2.7, gt=0)
 
+    def is_far_enough(self, moved_deg: float) -> bool:
+        return moved_deg > self.move_deg + 1e-9
+
     def _choose(self, trace: Trace) -> np.ndarray:
         candidates = super()._choose(trace)
         positions = (trace.yaw_deg[candidates] + 1j * trace.pitch_deg[candidates]).tolist()
-        chosen, last_position, last_segment, limit = [], 0j, -1, self.move_deg + 1e-9
+        chosen, last_position, last_segment, is_far = [], 0j, -1, self.is_far_enough
         # A loop, since each event depends on where the last one was.
         for index, segment in enumerate(trace.segment[candidates].tolist()):
-            if segment != last_segment or abs(positions[index] - last_position) > limit:
+            if segment != last_segment or is_far(abs(positions[index] - last_position)):
                 chosen.append(index)
                 last_position, last_segment = positions[index], segment
         return candidates[chosen]
 
 
-def ticks(time_ms: np.ndarray, period_ms: float) -> np.ndarray:
+def ticks(time_ms: Times, period_ms: float) -> Times:
     return np.floor((time_ms + SLACK_MS) / period_ms)

@@ -58,13 +58,16 @@ class Events:
     @property
     def position_deg(self) -> np.ndarray:
         """Yaw and pitch, shape (n, 2)."""
-        return np.stack([self.yaw_deg, self.pitch_deg], axis=1)
+        position = np.empty((len(self.kind), 2))  # np.stack is slow to start, which tells in live use
+        position[:, 0], position[:, 1] = self.yaw_deg, self.pitch_deg
+        return position
 
     def step_deg(self) -> np.ndarray:
         """The displacement to the next event, shape (n, 2); NaN for the last event of a segment."""
-        step = np.full((len(self), 2), np.nan)
-        inside = np.flatnonzero(self.segment[1:] == self.segment[:-1])
-        step[inside] = np.diff(self.position_deg, axis=0)[inside]
+        position, step = self.position_deg, np.full((len(self), 2), np.nan)
+        step[:-1] = np.where(
+            (self.segment[1:] == self.segment[:-1])[:, None], position[1:] - position[:-1], np.nan
+        )
         return step
 
 
@@ -90,12 +93,12 @@ def run_starts(trace: Trace, key: np.ndarray) -> np.ndarray:
     """Where runs of one `key` within one segment start, as positions in the trace."""
     changed = np.ones(len(key), bool)
     changed[1:] = (key[1:] != key[:-1]) | (trace.segment[1:] != trace.segment[:-1])
-    return np.flatnonzero(changed)
+    return changed.nonzero()[0]
 
 
 def run_ends(trace: Trace, starts: np.ndarray) -> np.ndarray:
     """The last sample of each run."""
-    return np.append(starts, len(trace.time_ms))[1:] - 1
+    return np.concatenate([starts, [len(trace.time_ms)]])[1:] - 1
 
 
 def segment_bounds(trace: Trace) -> tuple[np.ndarray, np.ndarray]:
@@ -107,7 +110,7 @@ def segment_bounds(trace: Trace) -> tuple[np.ndarray, np.ndarray]:
 
 def seen_at_ms(recording: Recording, trace: Trace, needed: np.ndarray, segment: np.ndarray) -> np.ndarray:
     """When the samples `needed` arrive or, if `segment` ends before them, when the wait reveals the gap."""
-    last = np.searchsorted(trace.segment, segment, side="right") - 1
+    last = trace.segment.searchsorted(segment, side="right") - 1
     return trace.time_ms[np.minimum(needed, last)] + np.where(needed > last, recording.gap_ms, 0)
 
 

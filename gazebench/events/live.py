@@ -1,6 +1,7 @@
 """Samples as they come from a tracker."""
 
 from math import isfinite
+from statistics import median
 from typing import NamedTuple
 
 import numpy as np
@@ -72,7 +73,7 @@ class SampleStream:
     def _check_unit(self, times_ms: list[float]) -> None:
         if self._interval_ms is None or len(times_ms) <= STEPS_CHECKED:
             return
-        step_ms = np.median(np.diff(times_ms))
+        step_ms = median(np.diff(times_ms).tolist())  # numpy's first median stalls on an import
         if not 1 / MAX_RATE_ERROR < step_ms / self._interval_ms < MAX_RATE_ERROR:
             raise DataError(
                 f"Samples are {step_ms:.4g} ms apart, but interval_ms is {self._interval_ms:.4g}. "

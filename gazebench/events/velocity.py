@@ -10,8 +10,8 @@ from gazebench.events.core import segment_bounds
 def step_speed(trace: Trace) -> np.ndarray:
     """Great-circle speed in degrees per second from the previous valid sample."""
     yaw, pitch = trace.yaw_deg, trace.pitch_deg
-    speed = np.full(len(yaw), np.nan)
-    speed[1:] = great_circle_deg(yaw[:-1], pitch[:-1], yaw[1:], pitch[1:]) / np.diff(trace.time_ms) * 1000
+    speed, elapsed_ms = np.full(len(yaw), np.nan), trace.time_ms[1:] - trace.time_ms[:-1]
+    speed[1:] = great_circle_deg(yaw[:-1], pitch[:-1], yaw[1:], pitch[1:]) / elapsed_ms * 1000
     speed[1:][trace.segment[1:] != trace.segment[:-1]] = np.nan
     return speed
 

@@ -101,22 +101,27 @@ class Channel(Settings):
 
     def encode(self, events: Events) -> Encoded:
         feature_deg, known_at_ms = self.feature.measure(events)
-        status = self._status(feature_deg)
+        values, status, emitted = self.quantize(feature_deg, events.kind)
+        return Encoded(values, feature_deg, status, known_at_ms, emitted & self._opens_period(events))
+
+    def quantize(
+        self, feature_deg: np.ndarray, kind: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Each event's id or continuous value, its status, and whether that makes a token."""
+        status, quantizer, has_zero = self._status(feature_deg), self.quantizer, self.has_zero
         quantized = self._is_quantized(status)
-        emitted = (quantized | self.has_zero) & self._opens_period(events)
-        if self.continuous:
-            assert isinstance(self.quantizer, Standardised)
-            values = self.quantizer.standardise(feature_deg).astype(np.float32)
-            return Encoded(values, feature_deg, status, known_at_ms, emitted)
-        ids = np.full(len(events), self.quantizer.size, np.int32)
-        ids[quantized] = self.quantizer.encode(feature_deg[quantized])
-        outside = quantized & self.quantizer.outside(feature_deg)
-        status[outside] = Status.OUT_OF_RANGE
-        if self._has_outside:
-            ids[outside] = self._ids_per_kind - 1
+        if type(quantizer) is Standardised:
+            return quantizer.standardise(feature_deg).astype(np.float32), status, quantized | has_zero
+        ids = np.full(len(status), quantizer.size, np.int32)
+        if len(binned_deg := feature_deg[quantized]):
+            ids[quantized] = quantizer.encode(binned_deg)
+            outside = quantized & quantizer.outside(feature_deg)
+            status[outside] = Status.OUT_OF_RANGE.value
+            if self._has_outside:
+                ids[outside] = self._ids_per_kind - 1
         if self.event_type:
-            ids += events.kind.astype(np.int32) * self._ids_per_kind
-        return Encoded(ids, feature_deg, status, known_at_ms, emitted)
+            ids += kind.astype(np.int32) * self._ids_per_kind
+        return ids, status, quantized | has_zero
 
     def centres_deg(self) -> np.ndarray:
         """What each id decodes to. The outside token says no direction, so it decodes to NaN."""
@@ -136,15 +141,16 @@ class Channel(Settings):
         return opens
 
     def _status(self, feature_deg: np.ndarray) -> np.ndarray:
-        status = np.full(len(feature_deg), Status.IN_RANGE, np.int8)
-        amplitude = np.hypot(*feature_deg.T)
+        # numpy takes several times as long over an enum's member as over its value, which tells in live use.
+        status = np.zeros(len(feature_deg), np.int8)  # IN_RANGE
+        amplitude = np.hypot(feature_deg[:, 0], feature_deg[:, 1])
         if isinstance(self.feature, Motion):
-            status[amplitude < self.feature.zero_deg - 1e-9] = Status.NO_MOTION
-        status[np.isnan(amplitude)] = Status.NO_TARGET
+            status[amplitude < self.feature.zero_deg - 1e-9] = Status.NO_MOTION.value
+        status[np.isnan(amplitude)] = Status.NO_TARGET.value
         return status
 
     def _is_quantized(self, status: np.ndarray) -> np.ndarray:
-        return status < (Status.NO_MOTION if self.has_zero else Status.NO_TARGET)
+        return status < (Status.NO_MOTION if self.has_zero else Status.NO_TARGET).value
 
 
 def encode_in_turn(channels: Sequence[Channel], events: Events) -> Encoded:

@@ -70,7 +70,7 @@ class Grid(Bounded):
         return self._expand(cell_pairs(columns, rows)) * self.range_deg
 
     def outside(self, values_deg: np.ndarray) -> np.ndarray:
-        return np.any(np.abs(values_deg) - SLACK > self.range_deg, axis=1)
+        return (np.abs(values_deg) - SLACK > self.range_deg).any(axis=1)
 
     def _compress(self, unit: np.ndarray) -> np.ndarray:
         return unit
@@ -108,10 +108,10 @@ class Polar(Bounded):
         return 1 if self.angle_only else self.sectors
 
     def encode(self, values_deg: np.ndarray) -> np.ndarray:
-        right, up = values_deg.T
+        right, up, sectors = values_deg[:, 0], values_deg[:, 1], self._sectors
         ring = floor_into(self._to_unit(np.hypot(right, up)) * self.rings, self.rings)
-        sector = np.floor(np.arctan2(up, right) / (2 * np.pi) * self._sectors + 0.5 + SLACK).astype(int)
-        return ring * self._sectors + sector % self._sectors
+        sector = np.floor(np.arctan2(up, right) / (2 * np.pi) * sectors + 0.5 + SLACK).astype(int)
+        return ring * sectors + sector % sectors
 
     def centres_deg(self) -> np.ndarray:
         heading, radius = cell_pairs(
@@ -121,7 +121,7 @@ class Polar(Bounded):
         return np.stack([radius * np.cos(heading), radius * np.sin(heading)], axis=1)
 
     def outside(self, values_deg: np.ndarray) -> np.ndarray:
-        return np.hypot(*values_deg.T) - SLACK > self.radius_deg
+        return np.hypot(values_deg[:, 0], values_deg[:, 1]) - SLACK > self.radius_deg
 
     def _to_unit(self, amplitude_deg: np.ndarray) -> np.ndarray:
         return amplitude_deg / self.radius_deg
@@ -154,7 +154,7 @@ class LogPolar(Polar):
 
 def floor_into(position: np.ndarray, bins: np.ndarray | int) -> np.ndarray:
     """Bin numbers, clipped."""
-    return np.clip(np.floor(position + SLACK), 0, bins - 1).astype(int)
+    return np.minimum(np.maximum(position + SLACK, 0), bins - 1).astype(int)
 
 
 def cell_pairs(columns: np.ndarray, rows: np.ndarray) -> np.ndarray:

@@ -20,6 +20,7 @@ from gazebench.tokenizers.channel import Channel, encode_in_turn
 from gazebench.tokenizers.config import channel_from_config
 from gazebench.tokenizers.fitted import Standardised
 from gazebench.tokenizers.live import LiveTokenizer
+from gazebench.tokenizers.live_ticks import live_tokenizer
 from gazebench.tokenizers.saved import channel_from_json, channel_to_json, part_from_json
 from gazebench.tokenizers.tokens import Tokens
 
@@ -120,7 +121,7 @@ class Tokenizer:
     def live(self, interval_ms: float) -> LiveTokenizer:
         """For samples as they come, from a tracker that takes one every `interval_ms`."""
         self._require_fit()
-        return LiveTokenizer(self.channels, self.interface.causal(), interval_ms)
+        return live_tokenizer(self.channels, self.interface.causal(), interval_ms)
 
     def decode(self, ids: ArrayLike) -> np.ndarray:
         """The feature in degrees, right and up, that each id stands for. Padding and outside give NaN."""

@@ -16,6 +16,7 @@ from gazebench.events import IVT, FrameSpan, Moved, Native, Tick
 from gazebench.tokenizers import Channel, Measured, Tokenizer
 from gazebench.tokenizers.contract import ContractError
 from gazebench.tokenizers.features import FromMean, PreviousEvent
+from gazebench.tokenizers.live_ticks import LiveTicks
 from gazebench.tokenizers.quantizers import Grid
 from tests.events.helpers import recordings
 from tests.helpers import TOKENIZERS, simulated
@@ -82,6 +83,22 @@ def test_every_tokenizer_gives_its_offline_tokens(name, recording, sizes):
 def test_so_does_every_interface_with_other_settings(interface, recording, sizes, options):
     fine = make_tokenizer(event_interface=interface, grid=(150, 150), range_deg=(10, 10), **options)
     assert_live_is_offline(fine, recording, sizes)
+
+
+@pytest.mark.parametrize("interface", [Tick(period_ms=7), Moved(move_deg=1)], ids=repr)
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"name": "log_polar", "zero_token": False, "every_ms": 50, "out_of_range": "token", "radius_deg": 2},
+        {"name": "continuous", "feature": "from_mean", "mean_window_ms": 60, "zero_token": False},
+    ],
+)
+@settings(max_examples=6)
+@given(recordings(), CHUNK_SIZES)
+def test_so_does_the_quick_way_for_ticks(interface, options, recording, sizes):
+    tokenizer = make_tokenizer(event_interface=interface, **options).fit(simulated().recordings[0])
+    assert isinstance(tokenizer.live(20), LiveTicks)
+    assert_live_is_offline(tokenizer, recording, sizes)
 
 
 @pytest.mark.parametrize("name", ["ang_delta", "recommended", "recommended_compact"])
