@@ -1,5 +1,7 @@
 """The Transformer's network."""
 
+import math
+
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
@@ -24,13 +26,15 @@ class Block(nn.Module):
         self.mix.weight.data = INIT_SCALE * torch.eye(width)
         nn.init.zeros_(self.down.weight)
 
-    def forward(self, x: Tensor, last_only: bool) -> Tensor:
+    def forward(self, x: Tensor, last_only: bool, bias: Tensor | None = None) -> Tensor:
+        """`bias` is added to the attention scores, in place of the causal mask."""
         normed = self.attention_norm(x)
         key, value = self.key_value(normed).unflatten(-1, (2, self.heads, -1)).permute(2, 0, 3, 1, 4)
         if last_only:
             x, normed = x[:, -1:], normed[:, -1:]
         query = self.query(normed).unflatten(-1, (self.heads, -1)).transpose(1, 2)
-        attended = F.scaled_dot_product_attention(query, key, value, is_causal=not last_only)
+        causal = bias is None and not last_only
+        attended = F.scaled_dot_product_attention(query, key, value, bias, is_causal=causal)
         x = x + self.mix(attended.transpose(1, 2).flatten(2))
         return x + self.down(F.relu(self.up(self.mlp_norm(x)), inplace=True))
 
@@ -51,3 +55,34 @@ class Transformer(Network):
 
     def hidden_matrices(self) -> list[nn.Parameter]:
         return [weight for weight in self.blocks.parameters() if weight.ndim == 2]
+
+
+class SlidingTransformer(Network):
+    """Each layer attends to its share of the context, by distance and not by place in a window.
+
+    So a state rests on `context_len` tokens wherever they stand, and one pass gives those of a long stretch.
+    """
+
+    slides = True
+
+    def __init__(self, settings: Shape, vocab_size: int, layers: int, heads: int) -> None:
+        super().__init__(settings, vocab_size)
+        self.blocks = nn.ModuleList(Block(settings.width, heads) for _ in range(layers))
+        self.norm = nn.LayerNorm(settings.width)
+        reaches = [(settings.context_len - 1 + layer) // layers for layer in range(layers)]
+        slopes = 2.0 ** -torch.linspace(-1, 4, heads)  # from the latest token or two, to all alike
+        self.by_distance = nn.ParameterList(
+            -slopes[:, None].mul(torch.arange(n + 1)).flatten() for n in reaches
+        )
+
+    def forward(self, windows: Tensor, last_only: bool = False) -> Tensor:
+        x, place = self.head.embed(windows), torch.arange(windows.shape[1], device=windows.device)
+        distance = place[:, None] - place
+        for block, flat in zip(self.blocks, self.by_distance, strict=True):
+            last = last_only and block is self.blocks[-1]
+            table = F.pad(flat.view(block.heads, -1), (0, 1), value=-math.inf)  # the last is out of reach
+            bias = table[:, distance[-1 if last else 0 :].clamp(-1, table.shape[1] - 1)]
+            x = block(x, last, bias[None])
+        return self.norm(x)
+
+    hidden_matrices = Transformer.hidden_matrices

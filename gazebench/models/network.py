@@ -115,6 +115,10 @@ class GaussianHead(nn.Module):
 class Network(nn.Module):
     """Padding is an input like any other: it tells the model that the sequence has just begun."""
 
+    slides = (
+        False  # whether `forward` takes longer windows too, with each state resting on `context_len` tokens
+    )
+
     def __init__(self, settings: Shape, vocab_size: int) -> None:
         super().__init__()
         self.settings = settings

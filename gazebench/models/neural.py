@@ -2,7 +2,7 @@
 
 import copy
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any, Self
 
@@ -21,6 +21,7 @@ from gazebench.models.windows import Windows, windows_at_once
 from gazebench.store.bundle import Bundle
 from gazebench.tokenizers import Sequences, Tokenizer
 
+TILE_CONTEXTS = 3  # how many contexts' worth of states a network that slides gives from one window
 MakeNetwork = Callable[[int], Network]  # from the size of the vocabulary
 
 
@@ -79,13 +80,16 @@ class NeuralModel(TokenScorer, TokenEmbedder):
         return self._predict(sequences, self.network.head.errors, (2,))
 
     def states(self, sequences: Sequences, index: np.ndarray) -> np.ndarray:
-        def last_state(batch: Tensor, rows: slice) -> Tensor:
-            return self.network(batch[:, 1:], last_only=True)[:, 0]
-
-        distinct, position = np.unique(index[index >= 0], return_inverse=True)
-        states = np.zeros((len(index), self.width), np.float32)
-        states[index >= 0] = self._map(sequences, distinct, last_state, (self.width,))[position]
-        return states
+        windows, known = Windows(sequences, self.network), np.flatnonzero(index >= 0)
+        distinct, position = np.unique(index[known], return_inverse=True)
+        found = np.zeros((len(distinct) + 1, self.width), np.float32)  # the last row is for -1
+        for rows, states in self._states_ending(windows, windows.token_ends[distinct]):
+            found[rows] = states.numpy(force=True)
+        if np.array_equal(index, distinct):  # a long recording's states are too large to copy for nothing
+            return found[:-1]
+        source = np.full(len(index), -1)
+        source[known] = position
+        return found[source]
 
     @torch.inference_mode()
     def state_after(self, values: np.ndarray) -> np.ndarray:
@@ -100,12 +104,14 @@ class NeuralModel(TokenScorer, TokenEmbedder):
         owner = np.repeat(np.arange(len(last)), parts)
         back = context_len * (np.arange(len(owner)) - (np.cumsum(parts) - parts)[owner])
         counted = torch.from_numpy(np.arange(context_len, 0, -1) <= (length[owner] - back)[:, None])
-
-        def summed(batch: Tensor, rows: slice) -> Tensor:
-            return (self.network(batch[:, 1:]) * counted[rows, :, None].to(self.device)).sum(1)
-
-        total = np.zeros((len(last), self.width), np.float32)
-        np.add.at(total, owner, self._map(sequences, last[owner] - back, summed, (self.width,)))
+        windows, size = Windows(sequences, self.network), windows_at_once(context_len, self.device)
+        ends, total = windows.token_ends[last[owner] - back], np.zeros((len(last), self.width), np.float32)
+        for first in range(0, len(owner), size):
+            rows = slice(first, first + size)
+            with torch.inference_mode():
+                states = self.network(windows.cut(ends[rows])[:, 1:].to(self.device))
+                summed = (states * counted[rows, :, None].to(self.device)).sum(1)
+            np.add.at(total, owner[rows], summed.numpy(force=True))
         return total / length[:, None].astype(np.float32)
 
     def untrained(self, seed: int) -> Self:
@@ -125,27 +131,29 @@ class NeuralModel(TokenScorer, TokenEmbedder):
     def _predict(
         self, sequences: Sequences, measure: Callable[[Tensor, Tensor], Tensor], shape: tuple[int, ...]
     ) -> np.ndarray:
-        def measured(batch: Tensor, rows: slice) -> Tensor:
-            return measure(self.network(batch[:, :-1], last_only=True), batch[:, -1:])[:, 0]
-
-        return self._map(sequences, np.arange(len(sequences)), measured, shape).astype(float)
+        windows, result = Windows(sequences, self.network), np.empty((len(sequences), *shape))
+        with torch.inference_mode():
+            for rows, states in self._states_ending(windows, windows.token_ends - 1):
+                targets = torch.from_numpy(sequences.values[rows]).to(self.device)
+                result[rows] = measure(states[:, None], targets[:, None])[:, 0].numpy(force=True)
+        return result
 
     @torch.inference_mode()
-    def _map(
-        self,
-        sequences: Sequences,
-        index: np.ndarray,
-        function: Callable[[Tensor, slice], Tensor],
-        shape: tuple[int, ...],
-    ) -> np.ndarray:
-        """`function` of the windows that end at the tokens `index`, which gives `shape` for each."""
-        windows, size = (
-            Windows(sequences, self.network),
-            windows_at_once(self.context_len, self.device),
-        )
-        # Filled in place: thousands of small results kept between large buffers fragment the heap.
-        result = torch.empty((len(index), *shape), device=self.device)
-        for first in range(0, len(index), size):
-            rows = slice(first, first + size)
-            result[rows] = function(windows.cut(windows.token_ends[index[rows]]).to(self.device), rows)
-        return result.cpu().numpy()
+    def _states_ending(self, windows: Windows, ends: np.ndarray) -> Iterator[tuple[slice, Tensor]]:
+        """The states after these sorted places in the stream, some rows at a time."""
+        context_len = self.context_len
+        new = TILE_CONTEXTS * context_len if self.network.slides else 1  # states from one window
+        tiles = ends // new
+        if np.count_nonzero(np.diff(tiles, prepend=-1)) * (TILE_CONTEXTS + 1) > len(ends):
+            new, tiles = 1, ends  # few and far apart
+        firsts = np.append(np.flatnonzero(np.diff(tiles, prepend=-1)), len(ends))
+        size = windows_at_once(context_len + new - 1, self.device)
+        for start in range(0, len(firsts) - 1, size):
+            own = firsts[start : start + size + 1]
+            rows, places = (
+                slice(own[0], own[-1]),
+                new * tiles[own[:-1], None] + np.arange(1 - context_len, new),
+            )
+            batch = torch.from_numpy(windows.stream.take(places, axis=0, mode="clip")).to(self.device)
+            states = self.network(batch, last_only=new == 1)[:, -new:]
+            yield rows, states[np.repeat(np.arange(len(batch)), np.diff(own)), ends[rows] % new]

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any, Literal
 
 from pydantic import Field
 
+from gazebench.errors import ConfigError
 from gazebench.models.learner import Learner, Model, TrainingData
 from gazebench.models.trainer_settings import TrainerSettings
 from gazebench.store.bundle import Bundle
@@ -16,15 +17,22 @@ if TYPE_CHECKING:
     from gazebench.models.network import Network
     from gazebench.models.neural import NeuralModel
 
-MAX_CONTEXT = 2048
+MAX_CONTEXT = 512  # at 2,048, which stored models may have, a step takes 8 CPU-seconds and a token 18 ms
 
 
 class NextTokenLearner(Learner):
     """Subclass this and define `body`. Training, scoring, states and saving are done for you."""
 
-    context_len: int = Field(16, ge=1, le=MAX_CONTEXT)
+    context_len: int = Field(16, ge=1, le=2048)
     width: int = Field(64, ge=2, le=2048)
     targets: Literal["all", "last"] = "all"  # learn from every position of a window, or its last
+
+    def check(self, tokenizer: Tokenizer) -> None:
+        if self.context_len > MAX_CONTEXT and not self.init:
+            raise ConfigError(
+                f"model.context_len={self.context_len} is over the limit of {MAX_CONTEXT}. To see further "
+                "back, use a tokenizer with fewer tokens a second."
+            )
 
     def body(self) -> "nn.Module":
         """New causal layers from embedded tokens to states, both of shape (batch, context_len, width)."""

@@ -1,5 +1,7 @@
 """A model as one file that names its learner. Opening it runs no code."""
 
+from typing import Any
+
 from gazebench.errors import StoreError
 from gazebench.models.learner import Learner, Model
 from gazebench.models.trainer_settings import TrainerSettings
@@ -16,7 +18,7 @@ OLD_KINDS = {
 
 def open_model(saved: Bundle, tokenizer: Tokenizer, trainer: TrainerSettings | None = None) -> Model:
     facts = saved.facts
-    described = facts.get("learner") or {"class": OLD_KINDS[facts["kind"]], "settings": facts["settings"]}
+    described = facts.get("learner") or _from_format_1(facts)
     classes = [Learner]
     for cls in classes:
         classes.extend(cls.__subclasses__())
@@ -26,3 +28,8 @@ def open_model(saved: Bundle, tokenizer: Tokenizer, trainer: TrainerSettings | N
             f"The model's learner {described['class']} is unknown. If you trust that module, import it first."
         )
     return build(known[described["class"]], described["settings"], "model").load(saved, tokenizer, trainer)
+
+
+def _from_format_1(facts: dict[str, Any]) -> dict[str, Any]:
+    implied = {"attention": "full"} if facts["kind"] == "transformer" else {}
+    return {"class": OLD_KINDS[facts["kind"]], "settings": facts["settings"] | implied}

@@ -1,6 +1,6 @@
 """A small causal Transformer over token ids, or over pairs of continuous values."""
 
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING, Literal, Self
 
 from pydantic import Field, model_validator
 
@@ -14,6 +14,8 @@ class TransformerSettings(NextTokenLearner):
     name: str = "transformer"
     layers: int = Field(2, ge=1, le=48)
     heads: int = Field(4, ge=1)
+    # "full": every layer sees the whole window. "sliding": the layers share it out, and scoring is quicker.
+    attention: Literal["full", "sliding"] = "full"
 
     @model_validator(mode="after")
     def _heads_divide_width(self) -> Self:
@@ -22,6 +24,7 @@ class TransformerSettings(NextTokenLearner):
         return self
 
     def network(self, vocab_size: int) -> "Network":
-        from gazebench.models.attention import Transformer
+        from gazebench.models.attention import SlidingTransformer, Transformer
 
-        return Transformer(self, vocab_size, self.layers, self.heads)
+        kind = SlidingTransformer if self.attention == "sliding" else Transformer
+        return kind(self, vocab_size, self.layers, self.heads)

@@ -9,6 +9,7 @@ from gazebench.errors import DataError
 from gazebench.tokenizers.quantizers import SLACK, Cells, Quantizer, cell_pairs
 
 MAX_KMEANS_POINTS = 200_000
+MAX_CENTRES = 4096  # about 50 of those points for each, and over a minute to fit
 DISTANCES_AT_ONCE = 2**18
 
 
@@ -59,6 +60,8 @@ class KMeans(Standardised):
     def _has_k_centres(self) -> Self:
         if len(self.centres) not in (0, self.k):
             raise ValueError(f"k is {self.k}, but there are {len(self.centres)} centres")
+        if self.k > MAX_CENTRES and not self.centres:  # a stored codebook opens at any size
+            raise ValueError(f"k={self.k} is over the limit of {MAX_CENTRES:,} centres")
         return self
 
     @property

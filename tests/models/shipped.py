@@ -23,15 +23,16 @@ class Recurrent(NextTokenLearner):
         return body(embedded)[0]
 
 
-def on_tokens(name, learner=None, **options):
+def on_tokens(name, learner=None, attention="full", **options):
     tokenizer = make_tokenizer(name, **options).fit(simulated().recordings[:2])
-    return random_model(tokenizer, learner, width=16, heads=2, context_len=6)
+    return random_model(tokenizer, learner, width=16, heads=2, context_len=6, attention=attention)
 
 
 MODELS = {
     "ang_delta": lambda: on_tokens("ang_delta"),
     "recommended": lambda: on_tokens("recommended"),
-    "continuous": lambda: on_tokens("continuous"),
+    "sliding": lambda: on_tokens("recommended", attention="sliding"),
+    "continuous": lambda: on_tokens("continuous", attention="sliding"),
     "many sequences": lambda: on_tokens("log_polar", event_interface="frame_span"),
     "own body": lambda: on_tokens("recommended_compact", Recurrent(width=8, context_len=4)),
     "pretrained": lambda: load_model("pretrained", "cpu"),

@@ -7,7 +7,8 @@ import pytest
 import torch
 from numpy.testing import assert_allclose, assert_array_equal
 
-from gazebench.errors import TrainingError
+from gazebench import make_tokenizer
+from gazebench.errors import ConfigError, TrainingError
 from gazebench.models.neural import new_network
 from gazebench.models.settings import TrainerSettings, TransformerSettings
 from gazebench.models.windows import Windows, window_batches
@@ -63,8 +64,9 @@ def test_the_gaussian_head_recovers_a_known_process():
     assert model.bits(test).mean() == pytest.approx(np.log2(2 * np.pi * np.e * 0.36), abs=0.08)
 
 
-def test_a_later_token_changes_no_earlier_prediction():
-    model, tokens = random_model(), np.random.default_rng(0).integers(8, size=60)
+@pytest.mark.parametrize("attention", ["full", "sliding"])
+def test_a_later_token_changes_no_earlier_prediction(attention):
+    model, tokens = random_model(attention=attention), np.random.default_rng(0).integers(8, size=60)
     before = model.bits(sequences(tokens))
     tokens[30] = 8
     after = model.bits(sequences(tokens))
@@ -78,8 +80,9 @@ def test_a_later_token_changes_no_earlier_prediction():
     )
 
 
-def test_every_token_is_scored_once_from_its_own_sequence():
-    model, rng = random_model(), np.random.default_rng(0)
+@pytest.mark.parametrize("attention", ["full", "sliding"])
+def test_every_token_is_scored_once_from_its_own_sequence(attention):
+    model, rng = random_model(attention=attention), np.random.default_rng(0)
     lists = [rng.integers(9, size=length).tolist() for length in (1, 40, 5, 300)]
     expected = []
     for tokens in lists:
@@ -89,6 +92,24 @@ def test_every_token_is_scored_once_from_its_own_sequence():
             logits = model.network(window)[0, -1] @ head.embedding.weight[:9].T + head.bias
             expected.append(-logits.log_softmax(0)[token].item() / np.log(2))
     assert_allclose(model.bits(sequences(*lists)), expected, atol=1e-4)
+
+
+@pytest.mark.parametrize(("context_len", "layers"), [(1, 2), (2, 3), (7, 1), (16, 4)])
+def test_sliding_states_are_alike_whether_few_or_all_are_asked_for(context_len, layers):
+    model = random_model(attention="sliding", context_len=context_len, layers=layers, width=8)
+    tokens = sequences(*np.split(np.random.default_rng(0).integers(9, size=9000), [5, 300]))
+    index = np.array([8999, 5, -1, 4, 2000, 5])
+    states = model.states(tokens, np.arange(9000))
+    assert_allclose(model.states(tokens, index), states[index] * (index >= 0)[:, None], atol=1e-5)
+
+
+def test_sizes_of_no_use_are_refused_but_still_open():
+    with pytest.raises(ConfigError, match=r"context_len=2048 is over the limit of 512"):
+        TransformerSettings(context_len=2048).check(make_tokenizer())
+    assert random_model(context_len=2048, width=4, layers=1).bits(sequences([1, 2])).shape == (2,)
+    with pytest.raises(ConfigError, match=r"k=65536 is over the limit of 4,096"):
+        make_tokenizer("vq_delta", k=65_536)
+    assert make_tokenizer("vq_delta", k=5000, centres=[(0, 0)] * 5000).vocab_size == 5000
 
 
 def test_the_loss_has_the_gradient_of_torchs_own():
