@@ -99,7 +99,7 @@ def _read_lines(path: Path, schema: dict[str, Any]) -> pl.DataFrame:
         if not block.endswith(b"\n") and block.count(b"{") != block.count(b"}"):
             block = block[: block.rfind(b"\n") + 1]  # the recorder stopped in the middle of a line
         try:
-            if block.strip():
+            if block and not block.isspace():
                 parts.append(pl.read_ndjson(block, schema=schema))
         except pl.exceptions.PolarsError:
             raise DataError("it is damaged: not every line is a JSON record of a Tobii recording") from None
