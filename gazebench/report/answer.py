@@ -78,6 +78,8 @@ def _headline(ranking: Ranking) -> str:
         doubt += " in one of the datasets"
     if forbidding:
         return f"No verdict: {forbidding[0]}"
+    if ranking.mixes_alphabets and ranking.metric.loss:
+        return "No verdict: these settings' tokens differ, and coarser ones always have a lower loss."
     if ranking.mixes_alphabets:
         return f"No verdict: {doubt}." if doubt else ""
     if doubt:

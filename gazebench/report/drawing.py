@@ -23,6 +23,7 @@ WIDTH_IN = 7.0  # two columns of a paper
 COLOURS = ("#0072B2", "#D55E00", "#000000", "#009E73", "#CC79A7", "#E69F00", "#56B4E9")
 MARKERS, BASELINE_MARKERS = "osD^vPX<>*h", "x|+12"
 MAX_ROWS, MAX_SERIES, MAX_PANELS, MAX_TICKS = 20, 20, 15, 8
+UNDATED: Any = {"pdf": {"CreationDate": None}, "svg": dict.fromkeys(["Date", "Creator", "Format", "Type"])}
 STYLE: Any = {
     "font.size": 8,
     "font.sans-serif": ["DejaVu Sans", "Verdana", "Arial"],
@@ -81,7 +82,7 @@ def styled() -> Iterator[None]:
 
 def cut(items: Sized, limit: int, noun: str) -> str:
     """For a caption, when a figure leaves some out."""
-    return f" Only the first {limit} of {len(items):,} {noun} are drawn." if len(items) > limit else ""
+    return f" Only the first {limit} {noun} are drawn." if len(items) > limit else ""
 
 
 def wrapped(text: str, width: int = 36) -> str:
@@ -137,10 +138,10 @@ def chart(
         if not joined:
             own.axvline(0, color="#999999", linewidth=0.6, zorder=0)
         if rows:
-            own.hlines(
-                np.arange(len(rows)) + 0.5, 0, 1, "#E5E5E5", lw=0.5, transform=own.get_yaxis_transform()
-            )
-            own.set_yticks(*((range(len(rows)), labels) if index % columns == 0 else ([],)))
+            between = np.arange(len(rows)) + 0.5
+            own.hlines(between, 0, 1, "#E5E5E5", lw=0.5, transform=own.get_yaxis_transform())
+            named = labels if index % columns == 0 else []
+            own.set_yticks(range(len(named)), named)
             own.set_ylim(len(rows) - 0.5, -0.5)
         elif joined:
             _ticks(own, sorted({float(mark.at or 0) for mark in drawn}))
@@ -155,7 +156,8 @@ def _dots(axes: Axes, marks: list[Mark], rows: Sequence[Any], names: Sequence[st
     if marks[0].baseline:
         return axes.plot(x, y, linestyle="", zorder=1, **style | {"color": "#666666"})[0]
     hollow = np.array([bool(mark.entry.notes) for mark in marks])
-    axes.hlines(y, *np.transpose([mark.entry.bar or (np.nan, np.nan) for mark in marks]), style["color"])
+    low, high = np.transpose([mark.entry.bar or (np.nan, np.nan) for mark in marks])
+    axes.hlines(y, low, high, style["color"])
     axes.plot(x[hollow], y[hollow], linestyle="", markerfacecolor="white", **style)
     for absent in y[np.isnan(x)]:
         at_edge: Any = {"transform": axes.get_yaxis_transform(), "ha": "right", "va": "center"}
@@ -197,13 +199,9 @@ def save(figure: Figure, caveats: Sequence[str], *formats: str) -> list[bytes]:
     if engine := figure.get_layout_engine():
         engine.execute(figure)
     figure.set_layout_engine(None)  # once for all formats: the layout is most of the cost
-    undated: dict[str, Any] = {
-        "pdf": {"CreationDate": None},
-        "svg": dict.fromkeys(["Date", "Creator", "Format", "Type"]),
-    }
     contents = []
     for name in formats:
         buffer = io.BytesIO()
-        figure.savefig(buffer, format=name, dpi=150, metadata=undated.get(name))
+        figure.savefig(buffer, format=name, dpi=150, metadata=UNDATED.get(name))
         contents.append(buffer.getvalue())
     return contents

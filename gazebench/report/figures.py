@@ -15,13 +15,12 @@ from gazebench.report.tables import file_name, named
 from gazebench.report.words import ALPHABETS, MINUS, grouped, heading, unique
 
 MAX_MATRICES, MAX_MAPS, LABELLED_CLASSES = 6, 16, 12
+DRAWN_KINDS = ("answer", "cost", "result")
 
 
 def measures(study: Study, name: str, caption: str, declared: Sequence[Metric]) -> Iterator[Plot]:
     """A panel for each main metric, but none that would set different alphabets on one scale."""
-    main = [
-        own for own in declared if own.kind in ("answer", "cost", "result") and own.digits and not own.point
-    ]
+    main = [own for own in declared if own.kind in DRAWN_KINDS and own.digits and not own.point]
     rows, by_dataset = study.rows(main) if main else [], all(metric.family for metric in main)
     main = study.families(main.__contains__) if by_dataset else main
     if alphabets_differ(rows) and any(metric.per_token for metric in main):
@@ -29,16 +28,13 @@ def measures(study: Study, name: str, caption: str, declared: Sequence[Metric]) 
         caption += " Values per token are left out: they do not rank settings whose tokens differ."
     drawn, marks = unique(row.condition.setting for row in rows)[: MAX_ROWS + 1], []
     for metric in main:
-        panel, baselines = Panel(heading(metric, not by_dataset)), study.beside(metric)
+        panel = Panel(heading(metric, not by_dataset))
+        baselines = [own for own in study.beside(metric) if own.kind == "baseline"]
         for row in (row for row in rows if row.condition.setting in drawn):
             entry = row.mean(metric)
             entry = entry._replace(notes=entry.notes + named(row, main).notes)
             marks.append(mark := Mark(panel, row.label, row.condition.setting, entry))
-            marks += [
-                mark._replace(entry=row.mean(own), baseline=own.title)
-                for own in baselines
-                if own.kind == "baseline"
-            ]
+            marks += [mark._replace(entry=row.mean(own), baseline=own.title) for own in baselines]
     yield from chart(name, caption, marks, main)
 
 
@@ -54,10 +50,10 @@ def leaderboard(ranking: Ranking) -> Iterator[Plot]:
             scores.append(Mark(Panel(score, title=title), "", own.label.text, entry))
         for cost, columns in ranking.costs.items():
             panel = Panel(heading(cost), score, ", ".join(ranking.labels[column] for column in columns))
-            if (price := ranking.other(own, cost).value) is not None or own.is_baseline:
-                costs.append(Mark(panel, own.name, price, own.mean, own.name if own.is_baseline else ""))
+            price = ranking.other(own, cost).value
+            costs.append(Mark(panel, own.name, price, own.mean, own.name if own.is_baseline else ""))
     yield from chart("leaderboard", f"{ranking.title}.", scores, [ranking.metric])
-    caption = f"{ranking.title}, against each cost. A baseline with no such cost is a dotted line."
+    caption = f"{ranking.title}, against each cost. What has no such cost is a dotted line."
     yield from chart("costs", caption, costs, [ranking.metric, *ranking.costs])
 
 
@@ -170,6 +166,5 @@ def token_maps(study: Study) -> Iterator[Plot]:
             if (title := f"{setting}\n{own.about[role]}") not in found and len(found) <= MAX_MAPS:
                 found[title] = list(occupancy.maps(own.results[0], role, title))
     if maps := [own for some in found.values() for own in some]:
-        caption = f"Token occupancy in the first seed and fold. {occupancy.CAPTION}"
-        caption += f" Only the first {MAX_MAPS} maps are drawn." if len(maps) > MAX_MAPS else ""
+        caption = f"Occupancy in the first seed and fold. {occupancy.CAPTION}{cut(maps, MAX_MAPS, 'maps')}"
         yield Plot("occupancy", caption, occupancy.draw(maps[:MAX_MAPS]))

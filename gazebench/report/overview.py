@@ -49,7 +49,7 @@ def holes_table(study: Study) -> Table:
 
     def cause(job: SweepJob) -> tuple[str, ...]:
         line = (job.failure or "").strip().partition("\n")[0]
-        names = {*map(job.about.get, ("source", "target", "tokenizer")), *METRIC_NAME.findall(line)}
+        names = {*(job.about[key] for key in ("source", "target", "tokenizer")), *METRIC_NAME.findall(line)}
         return (f"Failed: {without_ids(line, ids, {*names, *study.declared})}" if line else "Not finished.",)
 
     causes = [(cause(job), own) for own in study.conditions for job in own.jobs if not job.result]

@@ -65,7 +65,7 @@ def _traces(traces: dict[str, Any], names: dict[str, str]) -> Figure:
             centres = np.divide(events["time_ms"], 1000), events[f"{angle}_deg"]
             handles["event centre"] = panel.plot(*centres, "k.", markersize=2.5)[0]
         if line.shape[1] > 1:  # a long fixation reaches beyond the excerpt
-            panel.set_xlim(line[0, [0, -1]])
+            panel.set_xlim(line[0, 0], line[0, -1])
         for kind, start_ms, end_ms in zip(events["kind"], events["start_ms"], events["end_ms"], strict=True):
             if kind == SACCADE:
                 handles["saccade"] = panel.axvspan(start_ms / 1000, end_ms / 1000, color="#CCCCCC", lw=0)

@@ -89,7 +89,10 @@ def ranking_tables(ranking: Ranking, folded: bool) -> Iterator[Table]:
 
 
 def paired_tables(metric: Metric, rankings: list[Ranking]) -> Iterator[Table]:
-    """Every two settings on each dataset: those against the first that was swept, then the others."""
+    """Every two settings on each dataset: those against the first that was swept, then the others.
+
+    A plain loss on different tokens is not compared: the coarser ones always win.
+    """
     pairs = (
         (main, ranking.task, *sides)
         for main in (True, False)
@@ -98,6 +101,7 @@ def paired_tables(metric: Metric, rankings: list[Ranking]) -> Iterator[Table]:
         if ranking.source and main == (first is ranking.swept[0])
         for sides in zip(first.each_dataset, second.each_dataset, strict=True)
         if all(side.mean.text not in ("", "NA") for side in sides)  # or the metric does not apply to one
+        if not (metric.per_token and metric.loss and alphabets_differ(sides[0].rows + sides[1].rows))
     )
     made, caption = (
         list(islice(pairs, MAX_COMPARISONS)),

@@ -23,7 +23,7 @@ from gazebench.report.words import MINUS, grouped, heading, number, terms, uniqu
 from gazebench.results.folder import Result, run_name
 from gazebench.results.sweeps import Sweep
 
-MAX_ROWS, MAX_RANKED = 50, 20
+MAX_ROWS, MAX_FAULTS = 50, 20
 NAME_CHARACTERS = 36  # longer names of rows may wrap
 RECORDINGS = {  # columns of recordings.csv
     "rate_hz": ("Hz", ".0f"),
@@ -55,12 +55,7 @@ def print_report(report: Report) -> None:
             parts[-1].append(index)
         for part in parts:
             kept = [[row[index] for index in part] for row in texts if any(row[index] for index in part[1:])]
-            print_table(
-                [textwrap.fill(header[at], widths[at]) for at in part],
-                kept,
-                rest="the report",
-                limit=MAX_RANKED,
-            )
+            print_table([textwrap.fill(header[at], widths[at]) for at in part], kept, rest="the report")
     if any(row[0][1] for *_, rows in report.summary["tables"] for row in rows):
         say("* It has a caveat. The report gives them all.")
     _print_answer(Answer(*report.summary["answer"]))
@@ -160,10 +155,10 @@ def _worst_first(result: Result) -> list[dict[str, str]]:
 
 def _print_faults(result: Result) -> None:
     faulty = [row for row in _worst_first(result) if row.get("fault")]
-    for row in faulty[:MAX_RANKED]:
+    for row in faulty[:MAX_FAULTS]:
         say(f"Looks faulty in {row['dataset']}: {row['recording']}: {row['fault']}.")
-    if len(faulty) > MAX_RANKED:
-        say(f"{len(faulty) - MAX_RANKED} more look faulty; see recordings.csv.")
+    if len(faulty) > MAX_FAULTS:
+        say(f"{len(faulty) - MAX_FAULTS} more look faulty; see recordings.csv.")
 
 
 def _print_recordings(result: Result) -> None:
@@ -180,19 +175,17 @@ def _formatted(text: str, form: str) -> str:
     return format(float(text), form) if text else "-"
 
 
-def print_table(
-    header: list[str], rows: list[list[str]], notes: Sequence[str] = (), rest: str = "", limit: int = MAX_ROWS
-) -> None:
+def print_table(header: list[str], rows: list[list[str]], notes: Sequence[str] = (), rest: str = "") -> None:
     table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
     for index, title in enumerate(header):
         table.add_column(_plain(title), justify="right" if index else "left", overflow="fold")
     table.columns[0].no_wrap = all(len(row[0]) <= NAME_CHARACTERS for row in rows)
-    for row in rows[:limit]:
+    for row in rows[:MAX_ROWS]:
         table.add_row(*map(_plain, row))
     console.print(table if rows else _plain(header[0]))
-    for note in [*notes, *([f"{len(rows) - limit} more are in {rest}."] if rows[limit:] else [])]:
+    for note in notes:
         say(note, style="dim")
-    say("")
+    say(f"{len(rows) - MAX_ROWS} more are in {rest}.\n" if len(rows) > MAX_ROWS else "")
 
 
 def _plain(text: str) -> Text:

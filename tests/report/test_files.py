@@ -139,7 +139,7 @@ def test_a_chart_draws_each_value_in_its_row_and_says_what_it_cuts():
     hollow, filled = axes.lines[:2]
     assert hollow.get_xydata().tolist() == [[3, 3]] and len(filled.get_xdata()) == 19
     assert axes.collections[0].get_segments()[5].tolist() == [[4, 5], [7, 5]]
-    assert axes.get_yticklabels()[5].get_text() == "row 5" and "first 20 of 25 rows" in plot.caption
+    assert axes.get_yticklabels()[5].get_text() == "row 5" and "first 20 rows" in plot.caption
 
 
 def test_the_methods_paragraph_follows_the_settings_that_ran(report):

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from gazebench.evaluation.intervals import nested_interval
-from tests.report.sweeps import PEOPLE, column, losses, table
+from tests.report.sweeps import PEOPLE, answer, column, losses, sums, table
 
 TWO = {"tokenizer": ["ang_delta", "so3_delta"]}
 DIFFERENCE = "Regret (bits/token), A - B"
@@ -108,3 +108,17 @@ def test_a_verdict_between_models_of_one_alphabet_needs_no_note(report):
 def test_variants_are_compared_only_when_they_change_the_tokenizer(report, setting, compared):
     page = report({"variant": ["u", "vv"]}, lambda p: {"config": {setting: len(p["variant"])}})
     assert len(table(page, "paired")) == compared
+
+
+def test_a_plain_loss_is_compared_only_within_an_alphabet(report):
+    def outcome(p):
+        return {"scores": sums("ind/bits", p["model.context_len"] + (p["tokenizer"] == "ang_delta"))}
+
+    page = report(
+        TWO | {"model.context_len": [8, 16]}, outcome, target=None, about={"answer": "{domain}/bits"}
+    )
+    assert column(page, "paired", "Verdict") + column(page, "paired_others", "Verdict") == [
+        "ang_delta, context 8 has lower loss",
+        "so3_delta, context 8 has lower loss",
+    ]
+    assert answer(page).startswith("No verdict: these settings' tokens differ")
