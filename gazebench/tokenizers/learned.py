@@ -8,7 +8,7 @@ from typing import Literal, Self
 import numpy as np
 from pydantic import Field, model_validator
 
-from gazebench.errors import DataError
+from gazebench.errors import ConfigError, DataError
 from gazebench.events import Events
 from gazebench.tokenizers import learned_inputs
 from gazebench.tokenizers.channel import Channel, Claim, Encoded
@@ -23,7 +23,7 @@ MIN_STEPS, EVENTS_PER_STEP = 50, 16
 ROWS_AT_ONCE = 8192
 DECIMALS = 4  # of the weights, which keeps the saved file small
 # The decoder's errors in position last for many tokens, so each token is less news than its error suggests.
-POSITION_DOUBT = 3.0
+POSITION_DOUBT = 4.0
 LEAST_ERROR = 0.01
 
 
@@ -52,6 +52,10 @@ class Autoencoder(Fitted):
     @cached_property
     def network(self) -> Network:
         """In double precision: rounding, which depends on how many rows go at once, then picks no code."""
+        if not self.weights:
+            raise ConfigError(
+                "The learned tokenizer has no weights. Fit it, or open the file of a fitted one."
+            )
         return Network({name: np.reshape(self.weights[name], shape) for name, shape in self._shapes.items()})
 
     def trained(self, rows: np.ndarray, seed: int) -> Self:

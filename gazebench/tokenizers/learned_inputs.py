@@ -16,7 +16,7 @@ STEP_SCALE_DEG, POSITION_SCALE_DEG, LONGEST_PAUSE_MS = 0.3, 10.0, 500.0
 INPUT_WEIGHTS = np.concatenate(
     [
         [1.0, 1.0, 1.3],  # the step since the event before
-        [0.45, 0.9],  # yaw and pitch
+        [0.6, 0.9],  # yaw and pitch
         [0.9, 0.7],  # whether a gap has just ended, and the time since the event before
         [0.5, 0.5, 0.7],  # the move over 33 ms
         [1.1, 1.1, 0.3],  # over 400 ms

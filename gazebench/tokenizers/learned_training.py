@@ -5,10 +5,17 @@ import torch
 from threadpoolctl import threadpool_limits
 
 from gazebench.tokenizers.fitted import nearest
-from gazebench.tokenizers.learned_inputs import AHEAD_WEIGHTS, INPUT_WEIGHTS, INPUTS
+from gazebench.tokenizers.learned_inputs import (
+    AHEAD_WEIGHTS,
+    INPUT_WEIGHTS,
+    INPUTS,
+    POSITION,
+    POSITION_SCALE_DEG,
+)
 from gazebench.tokenizers.learned_network import CODE_WIDTH, DECODED_TOKENS, Network, shapes
 
 STRETCHES, STRETCH_TOKENS = 32, 16  # of a batch
+OFFSET_DEG = 8.0
 LEARNING_RATE, COMMITMENT = 0.01, 0.25
 CODE_RATE = 0.04  # of the moving averages that the codes are
 UNUSED, RESTART_SHARE = 0.04, 0.8  # a code with less than this of an even share restarts, early in training
@@ -42,7 +49,7 @@ def _train(rows: np.ndarray, k: int, steps: int, rng: np.random.Generator) -> di
     counts_for = torch.tensor(np.concatenate([INPUT_WEIGHTS, AHEAD_WEIGHTS]) ** 2, dtype=torch.float32)
     for step in range(steps):
         first = rng.integers(len(rows) - STRETCH_TOKENS + 1, size=(STRETCHES, 1))
-        batch = torch.from_numpy(rows[first + np.arange(STRETCH_TOKENS)])
+        batch = torch.from_numpy(_recalibrated(rows[first + np.arange(STRETCH_TOKENS)], rng))
         vectors = network.encode(batch[..., :INPUTS])
         flat = vectors.detach().numpy().reshape(-1, CODE_WIDTH)
         if step < RESTART_SHARE * steps:
@@ -57,6 +64,12 @@ def _train(rows: np.ndarray, k: int, steps: int, rng: np.random.Generator) -> di
         schedule.step()
     # Without the decoder's outputs for what lies ahead, which have done their work.
     return {name: weights[name].detach().numpy()[..., : shape[-1]] for name, shape in shapes(k).items()}
+
+
+def _recalibrated(stretches: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """As if other people had worn the tracker. Otherwise no code would say that gaze rests elsewhere."""
+    stretches[..., POSITION] += rng.normal(0, OFFSET_DEG / POSITION_SCALE_DEG, (len(stretches), 1, 2))
+    return stretches
 
 
 class Codebook:
