@@ -3,6 +3,7 @@
 import json
 import subprocess
 import sys
+from dataclasses import replace
 from functools import cache
 
 import numpy as np
@@ -11,8 +12,12 @@ from numpy.testing import assert_allclose
 
 from gazebench import load_tokenizer, make_tokenizer
 from gazebench.data.recording import make_recording
+from gazebench.data.shift import rotate
 from gazebench.errors import ConfigError, DataError, StoreError
 from gazebench.events import Tick
+from gazebench.pipeline.job import Job
+from gazebench.pipeline.streams import make_splits, make_streams
+from gazebench.store.cache import Cache
 from gazebench.tokenizers import learned, learned_inputs
 from tests.helpers import simulated
 
@@ -22,7 +27,7 @@ BRIEFLY = {"k": 16, "max_steps": 10}
 
 @cache
 def fitted():
-    return make_tokenizer("learned", k=256).fit(TRAINING)
+    return make_tokenizer("learned", k=128, max_steps=500).fit(TRAINING)
 
 
 def distance_deg(first_deg, second_deg):
@@ -88,6 +93,16 @@ def test_the_seed_and_nothing_else_decides_the_weights():
     with torch.no_grad():
         assert weights(0) == first != weights(1)
     assert torch.equal(torch.get_rng_state(), state)
+
+
+@pytest.mark.parametrize("side", ["train", "validation", "test"])
+def test_in_a_job_it_learns_from_the_training_split_alone(side, tmp_path):
+    job = Job(simulated(), make_tokenizer("learned", **BRIEFLY))
+    recordings, index = list(simulated().recordings), make_splits(job)[0].indices(side)[0]
+    recordings[index] = rotate(recordings[index], 90)
+    other = replace(job, source=replace(simulated(), recordings=recordings))
+    first, second = (make_streams(own, Cache(tmp_path))[0].tokenizer for own in (job, other))
+    assert (first == second) == (side != "train")
 
 
 def test_much_gaze_is_thinned_across_all_recordings(monkeypatch):
