@@ -78,7 +78,7 @@ def _headline(ranking: Ranking) -> str:
         doubt += " in one of the datasets"
     if forbidding:
         return f"No verdict: {forbidding[0]}"
-    if ranking.mixes_alphabets and ranking.metric.loss:
+    if not ranking.has_gaps:
         return "No verdict: these settings' tokens differ, and coarser ones always have a lower loss."
     if ranking.mixes_alphabets:
         return f"No verdict: {doubt}." if doubt else ""
@@ -102,7 +102,7 @@ def _grounds(ranking: Ranking) -> Iterator[str]:
         yield f"{where}, {leader.name} has the {extreme} {title} of {len(settings)} settings: {value}."
     else:
         yield f"{where}, the {title} of {leader.name} is {value}."
-    for rival in [*settings[1:2], *baselines[:1]] if settings else []:
+    for rival in [*settings[1:2], *baselines[:1]] if settings and ranking.has_gaps else []:
         yield _lead(ranking, leader, rival, _name(rival))
     # Its own controls, such as its untrained model, matter only where it does not beat them.
     controls = best_first((replace(leader, metric=metric) for metric in ranking.controls), ranking.metric)

@@ -32,8 +32,9 @@ def _sections(study: Study, ranked: list[Ranking]) -> Iterator[tuple[str, Iterab
             [first, *details, *(figures.leaderboard(ranking) if ranking in leaders[:1] else [])],
         )
     # The first answer that is declared, the plain loss, only stands in where there is no other.
+    # A search's trials were chosen on the data that would compare them.
     answered = unique(ranking.metric for ranking in ranked)
-    compared = answered if study.sweep.objective else unique([*study.answers[1:], *answered])
+    compared = () if study.sweep.objective else unique([*study.answers[1:], *answered])
     for metric in compared:
         own = [ranking for ranking in ranked if ranking.metric == metric] or rankings(study, metric)
         for table in tables.paired_tables(metric, own):

@@ -30,6 +30,8 @@ class Ranking:
         self.conditions = ", ".join(filter(None, [source, self.task]))
         self.title = f"{self.metric.title}, {self.conditions}"
         self.mixes_alphabets = self.metric.per_token and alphabets_differ(chain(*self.rows.values()))
+        # Regret on different tokens is still the paper's comparison, but their plain losses say nothing.
+        self.has_gaps = not (self.mixes_alphabets and self.metric.loss)
         beside = [metric for metric in self.study.beside(self.metric) if self._scored(metric)]
         self.companions = [metric for metric in beside if metric.kind != "baseline"]
         # A cost is taken on the ranked datasets that have it, or else on the others.

@@ -64,10 +64,10 @@ class Condition:
         self.ways = self.directions or (self,)
 
     def named(self, *unsaid: str) -> str:
-        """Its swept settings, apart from the datasets and these axes."""
-        idle = (
-            [] if self.first.reads_tokens else [axis for axis in self.params if axis.startswith("tokenizer")]
-        )
+        """Its swept settings, apart from the datasets, these axes, and those that tell it from no other."""
+        idle = [axis for axis in self.params if axis.startswith("tokenizer")]
+        if self.first.reads_tokens:
+            idle = ["model"] if len(self.study.token_models) == 1 else []
         params = dict(without(self.params, [*PAIR_AXES, *unsaid, *idle]))
         return describe(params) or self.about["tokenizer" if self.first.reads_tokens else "model"]
 
@@ -196,6 +196,7 @@ class Study:
         self.results = [job.result for job in jobs if job.result]
         self.declared = {name: metric for result in self.results for name, metric in result.declared.items()}
         self.answers = self.families(lambda metric: metric.kind == "answer")
+        self.token_models = {job.params.get("model") for job in jobs if job.reads_tokens}
         repeats = grouped(jobs, lambda job: without(job.params, REPEAT_AXES)).values()
         self.conditions = [Condition(self, self._pair(same[0], "→"), same) for same in repeats]
         # A dataset against its own copy, say, has one name for both directions.

@@ -75,7 +75,8 @@ def ranking_tables(ranking: Ranking, folded: bool) -> Iterator[Table]:
     for place, own in enumerate(ranking.contenders):
         is_ranked, in_full = own.mean.value is not None, place < MAX_INTERVALS
         rank = Entry(str(place + 1) if is_ranked and not ranking.mixes_alphabets else "")
-        gap = estimate(own, ranking.ranked[0]).entry if place and is_ranked and in_full else Entry()
+        has_gap = place and is_ranked and in_full and ranking.has_gaps
+        gap = estimate(own, ranking.ranked[0]).entry if has_gap else Entry()
         score, *each = (part.score if in_full else part.mean for part in [own, *own.each_dataset * several])
         rows.append([own.label, rank, score, gap, *(ranking.other(own, other) for other in others)])
         details.append([own.label, *each])
@@ -101,7 +102,7 @@ def paired_tables(metric: Metric, rankings: list[Ranking]) -> Iterator[Table]:
         if ranking.source and main == (first is ranking.swept[0])
         for sides in zip(first.each_dataset, second.each_dataset, strict=True)
         if all(side.mean.text not in ("", "NA") for side in sides)  # or the metric does not apply to one
-        if not (metric.per_token and metric.loss and alphabets_differ(sides[0].rows + sides[1].rows))
+        if ranking.has_gaps or not alphabets_differ(sides[0].rows + sides[1].rows)
     )
     made, caption = (
         list(islice(pairs, MAX_COMPARISONS)),

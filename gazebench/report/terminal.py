@@ -30,7 +30,7 @@ RECORDINGS = {  # columns of recordings.csv
     "duration_s": ("Seconds", ".0f"),
     "valid_share": ("Valid", ".0%"),
     "gaps": ("Gaps", ".0f"),
-    "threshold_deg_s": ("I-VT threshold\n(deg/s)", ".0f"),
+    "threshold_deg_s": ("I-VT\ndeg/s", ".0f"),
     "events_per_s": ("Events/s", ".1f"),
 }
 
@@ -149,7 +149,9 @@ def _print_split(result: Result) -> None:
 
 
 def _worst_first(result: Result) -> list[dict[str, str]]:
-    recordings = csv.DictReader(io.StringIO(result.files["recordings.csv"].decode()))
+    recordings = list(csv.DictReader(io.StringIO(result.files["recordings.csv"].decode())))
+    for row in recordings:  # without the apostrophe that guards a spreadsheet, so that an id can be pasted
+        row["recording"] = re.sub(r"^'(?=\s*[=+\-@])", "", row["recording"])
     return sorted(recordings, key=lambda row: (row["role"], -float(row.get("severity", 0))))
 
 

@@ -212,8 +212,8 @@ def test_a_model_that_reads_no_tokens_is_ranked_on_the_people_that_it_shares(rep
     assert [(row["Setting"], row["Token counts"]) for row in table(page, "leaderboard")] == [
         ("pretrained", ""),
         ("Statistics (baseline)", ""),
-        ("x, transformer", "0.410"),
-        ("y, transformer", "0.420"),
+        ("x", "0.410"),
+        ("y", "0.420"),
     ]
     assert column(page, "leaderboard", "Balanced accuracy")[1].startswith("0.700")  # on everyone
     assert "recordings that both scored" in column(page, "leaderboard", "Difference from the first")[1]

@@ -122,3 +122,4 @@ def test_a_plain_loss_is_compared_only_within_an_alphabet(report):
         "so3_delta, context 8 has lower loss",
     ]
     assert answer(page).startswith("No verdict: these settings' tokens differ")
+    assert "ahead" not in answer(page) and "Difference from the first" not in page
