@@ -7,15 +7,16 @@ from typing import Any, NamedTuple
 
 from gazebench.report.jobs import load_jobs
 from gazebench.report.privacy import without_paths
+from gazebench.report.words import HEALTH_PAGE, PAGE
 from gazebench.results.folder import MANIFEST, read_result, to_json
 from gazebench.results.sweeps import read_sweep
 from gazebench.store.keys import PACKAGE, checksum, digest
 from gazebench.store.owned import owned_files, write_owned
 
-__all__ = ["Report", "draw_run", "write_report"]
-PAGE, STAMP = "report.html", ".report.json"
+__all__ = ["HEALTH_PAGE", "Report", "draw_run", "write_report"]
+STAMP = ".report.json"
 REPORT_OWNER, FIGURES_OWNER = "report", "figures"
-HEALTH_PAGE, HEALTH_OWNER = "health.html", "health"  # it has an owner of its own, and is never uploaded
+HEALTH_OWNER = "health"  # its page has an owner of its own, and is never uploaded
 
 
 class Report(NamedTuple):

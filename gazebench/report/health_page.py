@@ -9,7 +9,7 @@ import jinja2
 
 from gazebench.evaluation.health import SKETCHES
 from gazebench.evaluation.sketch import BINS, CLOSE_UP_MS
-from gazebench.report import HEALTH_PAGE
+from gazebench.report.words import HEALTH_PAGE
 from gazebench.results.folder import Result
 
 # The pictures' shared scales. What lies beyond one is drawn on its edge.

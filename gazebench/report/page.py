@@ -7,13 +7,13 @@ from typing import Any
 
 import jinja2
 
-from gazebench.report import PAGE, figures, methods, overview, paper, tables
+from gazebench.report import figures, methods, overview, paper, tables
 from gazebench.report.answer import MAX_VERDICTS, answer
 from gazebench.report.drawing import Plot, save, styled
 from gazebench.report.ranking import Ranking, leading, rankings
 from gazebench.report.study import Study, is_of_stream
 from gazebench.report.table import Table
-from gazebench.report.words import grouped, terms, unique
+from gazebench.report.words import PAGE, grouped, terms, unique
 from gazebench.results.folder import FIGURES
 
 PAGE_ROWS = 150  # of each table; its LaTeX file has them all

@@ -6,6 +6,7 @@ from typing import NamedTuple, TypeVar
 
 from gazebench.evaluation.metric import Metric
 
+PAGE, HEALTH_PAGE = "report.html", "health.html"
 MINUS = "\N{MINUS SIGN}"
 NUMBER = re.compile(r"(?<![\w.-])(\d+(?:\.\d+)?)(?![\w-])")
 LISTED = 6
