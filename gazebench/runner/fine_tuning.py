@@ -23,7 +23,8 @@ def inherit(config: Config, chosen: dict[str, str]) -> None:
         group, _, setting = key.lstrip("+").partition(".")
         if group == "model" and asked[setting or "name"] != (own := config["model"].get(setting or "name")):
             raise ConfigError(
-                f"model.init={asked['init']} has {key}={own}. Fine-tuning keeps the architecture, so leave {key} out."
+                f"model.init={asked['init']} has {key}={own}. "
+                f"Fine-tuning keeps the architecture, so leave {key} out."
             )
     path = Path(asked["init"], CONFIG).expanduser()
     earlier = yaml.safe_load(path.read_bytes()) if path.exists() and learner.reads_tokens else {}

@@ -112,7 +112,7 @@ def test_joblib_gives_the_same_numbers(undisturbed, tmp_path):
 def test_two_commands_that_want_one_model_train_it_once(tmp_path):
     processes = [start(tmp_path, *TINY, "track=false", f"direction={way}") for way in ("forward", "reverse")]
     outputs = "".join(map(finish, processes))
-    assert outputs.count("Epoch 0") == len(models(tmp_path)) == 3
+    assert outputs.count(" 0/20 ") == len(models(tmp_path)) == 3  # how each progress bar starts
 
 
 @pytest.mark.slow
