@@ -38,7 +38,6 @@ class Mirror:
         self.uri = resolve_uri(settings.tracking_uri)
         self.problem: str | None = None
         self._page, self._filter = "?", ""
-        self._known: dict[str, Run] = {}  # by key; one search for a whole sweep saves one for each job
         self._experiment = ""
         self._client: MlflowClient
         self._sent: set[str] = set()
@@ -73,7 +72,7 @@ class Mirror:
             self._client.set_experiment_tag(self._experiment, VIEW_TAG + sweep.id, json.dumps(view))
             self._page, self._filter = f"?viewStateShareKey={sweep.id}&", view["searchFilter"]
 
-        self.in_store(lambda: self._find_members(sweep))
+        self.in_store(lambda: self._release_name(sweep))
         for job in sweep.jobs:
             self.sweep_job(sweep, job)
         self.in_store(send_summary)
@@ -123,14 +122,12 @@ class Mirror:
         """Its folder's name and its id, which are the same unless the user chose the folder."""
         return list(dict.fromkeys([re.sub(r"[^\w .-]", "_", self.folder.resolve().name), sweep.id]))
 
-    def _find_members(self, sweep: Sweep) -> None:
+    def _release_name(self, sweep: Sweep) -> None:
         """Runs of an earlier sweep in a folder of the same name lose that name's tag."""
         keys = {job.key for job in sweep.jobs}
         for tag in [f"in_sweep.{name}" for name in self._names(sweep)]:
             for run in self._search(tag, "true"):
-                if (key := run.data.tags.get(KEY_TAG)) in keys:
-                    self._known[key] = run
-                else:
+                if run.data.tags.get(KEY_TAG) not in keys:
                     self._client.delete_tag(run.info.run_id, tag)
 
     def _search(self, tag: str, value: str) -> "list[Run]":
@@ -143,8 +140,6 @@ class Mirror:
             labels = [name for name in LABELS if name in run.data.params and name in content.params]
             return all(run.data.params[name] == content.params[name] for name in labels)
 
-        if (known := self._known.pop(content.key, None)) and fits(known):
-            return known
         for run in filter(fits, self._search(KEY_TAG, content.key)):
             return run
         return self._client.create_run(

@@ -60,10 +60,7 @@ class SweepRun:
         self.mirror = Mirror(first.spec.run, self.folder)
         self.failed: list[PlannedJob] = []
         self.stopped = "it did not finish"
-        # A finished sweep in the folder stays as it is until this one has finished too.
-        earlier = find_sweep(self.folder)
-        whole = earlier and all((self.folder / job.folder / MANIFEST).exists() for job in earlier.jobs)
-        self.earlier = earlier if whole else None
+        self.earlier = find_sweep(self.folder)
         self.callbacks = Callbacks(self.config)
         self.callbacks.notify("on_multirun_start", config=self.config, config_name="config")
 
@@ -71,7 +68,7 @@ class SweepRun:
         """`total` is the number of jobs that the whole sweep will have."""
         before = len(self.sweep.jobs)
         self.sweep = replace(self.sweep, jobs=self.sweep.jobs + jobs)
-        if not self.earlier:
+        if not self._earlier_is_better():
             write_sweep(self.folder, self.sweep)
         waiting = [
             (job, plan) for job, plan in zip(jobs, planned, strict=True) if not self._restore(job, plan)
@@ -104,8 +101,8 @@ class SweepRun:
         for job in self.failed:
             say(f"Failed: {job.name}: {self.cause(job)}", style="red")
         say(f"{len(self.sweep.jobs) - len(self.failed)} of {len(self.sweep.jobs)} jobs finished.")
-        if self.failed and self.earlier and self.earlier.id != self.sweep.id:
-            say(f"{self.folder} keeps its finished sweep. For a report with holes, use another folder.")
+        if self.failed and self._earlier_is_better():
+            say(f"{self.folder} keeps its earlier sweep. For a report with holes, use another folder.")
         else:
             write_sweep(self.folder, self.sweep, sweeper_files)
             print_report(write_report(self.folder, reuse=True))
@@ -115,6 +112,16 @@ class SweepRun:
         if self.failed:
             say("Run the same command again to retry the rest.")
         return 1 if self.failed else 0
+
+    def _earlier_is_better(self) -> bool:
+        """Until this sweep finishes, another in the folder stays if it is whole or has more results."""
+        if self.earlier is None or self.earlier.id == self.sweep.id:
+            return False
+        theirs, ours = (
+            [(self.folder / job.folder / MANIFEST).exists() for job in sweep.jobs]
+            for sweep in (self.earlier, self.sweep)
+        )
+        return all(theirs) or sum(theirs) > sum(ours)
 
     def _is_finished(self, job: PlannedJob) -> bool:
         result = job.result(self.folder)

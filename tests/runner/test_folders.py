@@ -38,3 +38,12 @@ def test_the_users_files_and_a_finished_result_outlive_a_rerun_that_fails(comman
     assert mine.items() < finished.items()
     assert gazebench(*command, "min_events=9999")[0] == 1
     assert finished.items() <= contents().items()
+
+
+def test_a_sweep_with_a_hole_outlives_a_rerun_that_does_worse(gazebench):
+    sweep = ["-m", *QUICK, "hydra.sweep.dir=paper"]
+    assert gazebench(*sweep, "min_events=20,9999")[0] == 1
+    with_a_hole = contents()
+    assert Path("paper/report.html") in with_a_hole
+    assert "keeps its earlier sweep" in gazebench(*sweep, "min_events=9998,9999")[1]
+    assert with_a_hole.items() <= contents().items()
