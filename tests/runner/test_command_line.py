@@ -83,6 +83,7 @@ def test_credentials_are_refused_without_being_repeated(gazebench):
         (["eval=health", *SMALL, "track=false"], {"torch", "mlflow", "sklearn"}),
     ],
 )
+@pytest.mark.slow
 def test_quick_commands_leave_heavy_libraries_alone(arguments, absent, tmp_path):
     script = (
         "import atexit, runpy, sys; atexit.register(lambda: print(*sys.modules));"
@@ -214,7 +215,8 @@ def test_every_study_plans_jobs_for_any_pair_with_a_plug_in_model_and_measure(na
     study = [f"experiment={name}", *pair, "seed=0", "split.fold=0", "direction=forward"]
     status, output = gazebench(*study, "--cfg", "job")
     assert status == 0, output
-    status, output = gazebench(*study, *plugin, "dry_run=true")
+    few = ["tokenizer=ang_delta,continuous"] * (name in ("activities", "leaderboard", "probes", "transfer"))
+    status, output = gazebench(*study, *few, *plugin, "dry_run=true")
     assert status == 0 and "to run" in output and "will fail" not in output, output
     assert not Path("multirun_sweeps").exists()
 

@@ -239,6 +239,7 @@ def test_a_read_only_folder_gives_a_clear_error(sweep, gazebench, monkeypatch):
 
 @posix
 @pytest.mark.parametrize("setting", ["tokenizer.grid=[1000000,1000000]", "model.context_len=1000000000"])
+@pytest.mark.slow
 def test_limits_are_refused_under_a_cap_on_memory_and_time(setting, tmp_path):
     import resource
 

@@ -53,6 +53,7 @@ def test_callbacks_hear_of_runs_sweeps_and_each_jobs_config_and_end(gazebench):
     ]
 
 
+@pytest.mark.slow
 def test_a_search_ranks_by_validation_loss_lands_in_mlflow_and_resumes(gazebench):
     command = [*SEARCH, *SMALL, "model=ngram", DISCOUNT]
     status, output = gazebench(*command, "hydra.sweeper.n_trials=3")

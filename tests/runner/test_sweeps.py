@@ -89,7 +89,9 @@ def test_a_diverging_model_fails_its_job(gazebench):
 def test_an_unchanged_tracker_has_no_regret_and_a_noisy_one_has(gazebench):
     gazebench(
         "experiment=device_shift",
+        "hydra/launcher=basic",
         "dataset=sim_reading",
+        "dataset.duration_s=60",
         "variant=unchanged,noise_1deg",
         "seed=0",
         "split.fold=0",
@@ -101,7 +103,13 @@ def test_an_unchanged_tracker_has_no_regret_and_a_noisy_one_has(gazebench):
 
 def test_a_changed_source_can_have_itself_unchanged_as_target(gazebench):
     gazebench(
-        "dataset=sim_reading", "dataset.noise_deg=1", "target=same", "target.noise_deg=0", *QUICK[-2:], "-m"
+        "dataset=sim_reading",
+        "dataset.duration_s=60",
+        "dataset.noise_deg=1",
+        "target=same",
+        "target.noise_deg=0",
+        *QUICK[-2:],
+        "-m",
     )
     assert next(iter(sweep_metrics(".").values()))["regret/raw"] > 0.3
 

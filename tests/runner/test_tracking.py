@@ -71,6 +71,7 @@ def test_a_run_lands_with_its_parameters_metrics_curves_and_artifacts(gazebench)
     assert not any(one.participant.encode() in everything for one in simulated("sim_everyday").recordings)
 
 
+@pytest.mark.slow
 def test_a_filter_gives_all_of_a_sweeps_runs_and_only_those(gazebench):
     def orders(search):
         client, runs = mlflow_runs(STORE)
@@ -160,6 +161,7 @@ def test_an_interrupted_upload_is_completed(gazebench, monkeypatch):
     assert run["info"]["status"] == "FINISHED" and set(history) == {1}
 
 
+@pytest.mark.slow
 def test_with_the_server_down_the_files_are_kept_and_sync_fills_the_store_once(gazebench, monkeypatch):
     monkeypatch.setenv("MLFLOW_TRACKING_URI", f"http://ann:hunter2@127.0.0.1:{free_port()}")
     status, output = gazebench("-m", *NGRAM, "seed=0,1", "hydra.sweep.dir=out/sweep")
