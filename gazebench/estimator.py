@@ -8,7 +8,9 @@ import numpy as np
 from sklearn.base import BaseEstimator, TransformerMixin
 
 from gazebench.data.frames import as_recording
-from gazebench.errors import ConfigError
+from gazebench.data.recording import Recording, make_recording
+from gazebench.data.screening import Unusable
+from gazebench.errors import ConfigError, DataError
 from gazebench.models.embedder import Embedder
 from gazebench.models.learner import Model
 from gazebench.trained import load_model
@@ -17,7 +19,7 @@ from gazebench.trained import load_model
 class WindowEmbedder(TransformerMixin, BaseEstimator):
     """Windows of gaze to one vector each. The model stays frozen, so `fit` learns nothing.
 
-    `model` is a loaded model, or what `load_model` takes. A window is a recording, such as
+    `model` is a loaded model, its folder or "pretrained". A window is a recording, such as
     `recording.between(start_ms, end_ms)`, or anything that `as_recording` takes.
     """
 
@@ -34,7 +36,18 @@ class WindowEmbedder(TransformerMixin, BaseEstimator):
     def transform(self, X: Iterable[Any]) -> np.ndarray:
         if not hasattr(self, "model_"):
             self.fit(X)
-        return self.model_.pool([as_recording(window) for window in X])
+        if isinstance(X, Recording | dict) or hasattr(X, "columns"):
+            raise DataError(
+                "WindowEmbedder takes a list of windows. `model.embed_windows` cuts one recording."
+            )
+        return self.model_.pool(list(map(_as_window, X)))
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
         return np.array([f"gaze{index}" for index in range(self.model_.width)], dtype=object)
+
+
+def _as_window(data: Any) -> Recording:
+    try:
+        return as_recording(data)
+    except Unusable:  # a window may well lie in a blink
+        return make_recording([], [], [])

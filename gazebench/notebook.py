@@ -6,7 +6,7 @@ from typing import Any
 
 from gazebench.data.corpus import Corpus
 from gazebench.data.splits import SplitSettings
-from gazebench.errors import DataError
+from gazebench.errors import ConfigError, DataError
 from gazebench.evaluation.selection import EvalSettings
 from gazebench.library import make_tokenizer, read_corpus
 from gazebench.models.learner import DEFAULT_MODEL, Learner
@@ -29,7 +29,7 @@ def run(
     *,
     tokenizer: str | Tokenizer | None = None,
     model: Choice | Learner = DEFAULT_MODEL,
-    eval: Choice | EvalSettings = "transfer",
+    eval: Choice | list[str] | EvalSettings = "transfer",
     trainer: Mapping[str, Any] | None = None,
     split: Mapping[str, Any] | None = None,
     seed: int = 0,
@@ -41,8 +41,12 @@ def run(
     `dataset` and `target` are each a dataset's name, or a list of recordings or frames. `dataset` may also be
     a list of names. The default tokenizer is `ang_delta`, or that of the model which `init` names.
     """
+    if not (isinstance(seed, int) and 0 <= seed < 2**32):
+        raise ConfigError(f"seed must be a whole number from 0 to 2**32 - 1, not {seed!r}.")
     learner = model if isinstance(model, Learner) else _learner(model)
-    if not isinstance(eval, EvalSettings):
+    if isinstance(eval, list):
+        eval = EvalSettings.named(*eval)
+    elif not isinstance(eval, EvalSettings):
         name, settings = _named(eval, "transfer")
         eval = EvalSettings.named(name, **settings)
     if tokenizer is None:

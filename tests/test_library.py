@@ -107,6 +107,10 @@ def test_a_job_takes_the_command_lines_names(tmp_path):
     sources, target = [simulated(), simulated("sim_everyday")], simulated(seed=9).recordings
     result = gazebench.run(sources, target, model="ngram", eval={"split": "validation"}, cache_dir=tmp_path)
     assert (result.about["source"], result.about["scored"]) == ("sim_reading+sim_everyday", "validation")
+    both = gazebench.run(sources[0], model="ngram", eval=["transfer", "order"], cache_dir=tmp_path)
+    assert both.about["eval"] == "transfer+order"
+    with pytest.raises(ConfigError, match="seed must be"):
+        gazebench.run(FRAMES, seed=-1)
     with pytest.raises(DataError, match="list of recordings, not this DataFrame"):
         gazebench.run(FRAMES[0])
     with pytest.raises(ConfigError, match=r"trainer\.max_step is not.*Did you mean max_steps"):

@@ -13,11 +13,12 @@ from gazebench.data.recording import Recording
 from gazebench.errors import ConfigError, DataError
 from gazebench.events import Events
 from gazebench.models.forecast import Forecast, check_horizon
-from gazebench.models.generate import roll_forward
+from gazebench.models.generate import Blinks, roll_forward
 from gazebench.models.learner import Model
 from gazebench.models.live import ForecastingLive
 from gazebench.store.bundle import Bundle
 from gazebench.tokenizers import Clock, Sequences, Tokens, recording_times
+from gazebench.tokenizers.tokenizer import one_or_many
 
 if TYPE_CHECKING:
     from gazebench.models.forecaster import Forecaster
@@ -75,7 +76,10 @@ class Embedder(Model):
     def embed_windows(self, recording: Any, start_ms: ArrayLike, end_ms: ArrayLike) -> np.ndarray:
         """One vector for each window, from its gaze alone. Times count from the first sample."""
         model, recording = self._reading(recording)
-        starts, ends = np.broadcast_arrays(*np.atleast_1d(start_ms, end_ms))
+        starts, ends = np.ravel(start_ms), np.ravel(end_ms)
+        if len(starts) != len(ends) and 1 not in (len(starts), len(ends)):
+            raise DataError(f"There are {len(starts)} values of start_ms, but {len(ends)} of end_ms.")
+        starts, ends = np.broadcast_arrays(starts, ends)
         if not (ends > starts).all():
             raise DataError("Each window's end_ms must be after its start_ms.")
         last_ms = 1000 * recording.duration_s
@@ -101,11 +105,12 @@ class Embedder(Model):
             recording.trace(), times_ms, *self.states_at(recording, times_ms), horizon_ms
         )
 
-    def generate(self, seconds: float = 10, seed: int = 0) -> Recording:
+    def generate(self, seconds: float = 10, seed: int = 0, blinks: bool = True) -> Recording:
         step_ms, centre_deg = self.forecaster.step_ms, self.forecaster.centre_deg
         if not isinstance(live := self.live(step_ms), ForecastingLive):
             raise self._lacks("way to generate gaze")
-        return roll_forward(live, step_ms, centre_deg, seconds, seed)
+        gaps = self.forecaster.blinks if blinks else Blinks()
+        return roll_forward(live, step_ms, centre_deg, gaps, seconds, seed)
 
     @property
     def forecasts(self) -> bool:
@@ -122,13 +127,11 @@ class Embedder(Model):
             )
         return Forecaster(self.saved)
 
-    def with_forecaster(
-        self, train: Sequence[Any], validation: Sequence[Any], seed: int = 0, max_steps: int = 1000
-    ) -> Self:
+    def with_forecaster(self, train: Any, validation: Any, seed: int = 0, max_steps: int = 1000) -> Self:
         """This model with a forecaster that has learnt from these recordings. Its states stay as they are."""
         from gazebench.models.forecaster_training import fit_forecaster
 
-        train, validation = ([as_recording(source) for source in part] for part in (train, validation))
+        train, validation = (list(map(as_recording, one_or_many(part))) for part in (train, validation))
         head = fit_forecaster(self.states_at, train, validation, seed, max_steps)
         origins = self.trained_on | {recording.origin for recording in train + validation if recording.origin}
         model = copy.copy(self)

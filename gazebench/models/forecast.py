@@ -18,8 +18,10 @@ ROWS_AT_ONCE = 256
 
 
 def check_horizon(horizon_ms: float) -> None:
-    if not MIN_HORIZON_MS <= horizon_ms <= MAX_HORIZON_MS:
-        raise ConfigError(f"horizon_ms must be from {MIN_HORIZON_MS} to {MAX_HORIZON_MS}, not {horizon_ms}.")
+    if np.ndim(horizon_ms) or not MIN_HORIZON_MS <= horizon_ms <= MAX_HORIZON_MS:
+        raise ConfigError(
+            f"horizon_ms must be one number from {MIN_HORIZON_MS} to {MAX_HORIZON_MS}, not {horizon_ms}."
+        )
 
 
 @dataclass(frozen=True, eq=False)

@@ -9,6 +9,7 @@ from gazebench.data.recording import Trace
 from gazebench.events.live import Samples
 from gazebench.models.devices import load_weights, seeded
 from gazebench.models.forecast import MEMORY_MS, Forecast
+from gazebench.models.generate import Blinks
 from gazebench.store.bundle import Bundle
 
 LAGS_MS = np.array([0, 17, 33, 50, 67, 100, 133, 200, 300, 450, 700, 1000, 1500, 2000.0])
@@ -69,6 +70,7 @@ class Forecaster:
         self._ahead, self._next_sample = (_open_head(saved, prefix) for prefix in (AHEAD, NEXT_SAMPLE))
         self.step_ms: float = saved.facts["forecaster"]["step_ms"]
         self.centre_deg: list[float] = saved.facts["forecaster"]["centre_deg"]
+        self.blinks = Blinks(*saved.facts["forecaster"].get("blinks", ()))
 
     def predict(
         self, samples: Gaze, times_ms: np.ndarray, states: np.ndarray, age_ms: np.ndarray, horizon_ms: float

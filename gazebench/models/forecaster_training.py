@@ -17,6 +17,7 @@ from gazebench.models.batches import Batch, Batches
 from gazebench.models.devices import seeded
 from gazebench.models.forecast import MAX_HORIZON_MS, MEMORY_MS, MIN_HORIZON_MS
 from gazebench.models.forecaster import STALE_MS, gaze_at, joined
+from gazebench.models.generate import Blinks
 from gazebench.models.trainer_settings import TrainerSettings
 from gazebench.store.bundle import Bundle
 
@@ -71,7 +72,8 @@ def fit_forecaster(
         for prefix, parts in ((forecaster.AHEAD, ahead), (forecaster.NEXT_SAMPLE, next_sample))
         for name, array in _fit_head(*map(_stacked, parts), settings, seed).items()
     }
-    return Bundle(arrays, {"forecaster": {"step_ms": step_ms, "centre_deg": centre_deg.tolist()}})
+    facts = {"step_ms": step_ms, "centre_deg": centre_deg.tolist(), "blinks": list(Blinks.of(train))}
+    return Bundle(arrays, {"forecaster": facts})
 
 
 def _with_other_trackers(recordings: Sequence[Recording], rng: np.random.Generator) -> list[Recording]:
@@ -144,7 +146,7 @@ def _ahead(queries: list[Queries], rng: np.random.Generator) -> list[Examples]:
 
 
 def _next_sample(queries: list[Queries], step_ms: float, centre_deg: np.ndarray) -> list[Examples]:
-    """Generated gaze has no blinks, so steps over a gap are left out."""
+    """Steps over a gap are left out: they would pass for very large saccades."""
     parts = []
     for own in queries:
         waited_ms, moved_deg = own.later(np.array([step_ms]))

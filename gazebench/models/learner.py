@@ -136,8 +136,8 @@ class Model:
     ) -> Forecast:
         raise self._lacks("states to forecast from")
 
-    def generate(self, seconds: float = 10, seed: int = 0) -> Recording:
-        """New gaze, like that which the model learnt from."""
+    def generate(self, seconds: float = 10, seed: int = 0, blinks: bool = True) -> Recording:
+        """New gaze, like that which the model learnt from. Without `blinks`, every sample is valid."""
         raise self._lacks("way to generate gaze")
 
     def module(self) -> "nn.Module":

@@ -12,7 +12,7 @@ from torch.utils.data import Dataset
 
 from gazebench.data.frames import as_recording
 from gazebench.data.recording import Recording
-from gazebench.errors import ConfigError
+from gazebench.errors import ConfigError, DataError
 from gazebench.models.embedder import Embedder, ModuleInputs, latest_token
 from gazebench.models.learner import Model
 from gazebench.tokenizers import Clock, recording_times
@@ -35,7 +35,10 @@ class FrameGaze(Dataset[dict[str, Tensor]]):
         self.context_len = model.context_len
         self.clips: list[tuple[Recording, ModuleInputs, np.ndarray]] = []
         read: dict[int, tuple[Recording, ModuleInputs]] = {}  # clips often share a recording
-        for source, frame_times_ms in list(clips):  # the list keeps each source, and so its id, alive
+        for clip in list(clips):  # the list keeps each source, and so its id, alive
+            if not (isinstance(clip, tuple | list) and len(clip) == 2):
+                raise DataError("Each clip is a pair: a recording, and the times of its frames in ms.")
+            source, frame_times_ms = clip
             if id(source) not in read:
                 recording = as_recording(source)
                 read[id(source)] = recording, model.module_inputs(recording)
@@ -58,12 +61,12 @@ class FrameGaze(Dataset[dict[str, Tensor]]):
         windows = np.zeros(rows.shape + inputs.values.shape[1:], dtype)
         windows[mask] = inputs.values[rows[mask]]
         sample = np.searchsorted(recording.time_ms, times_ms, side="right") - 1
-        valid = (
-            (sample >= 0)
-            & recording.valid[sample]
-            & (times_ms - recording.time_ms[sample] <= recording.gap_ms)
+        valid, position_deg = sample >= 0, np.zeros((len(times_ms), 2))
+        sample = sample[valid]
+        position_deg[valid] = np.stack([recording.yaw_deg[sample], recording.pitch_deg[sample]], axis=1)
+        valid[valid.copy()] = recording.valid[sample] & (
+            times_ms[valid] - recording.time_ms[sample] <= recording.gap_ms
         )
-        position_deg = np.stack([recording.yaw_deg[sample], recording.pitch_deg[sample]], axis=1)
         return {
             "inputs": torch.from_numpy(windows),
             "mask": torch.from_numpy(mask),

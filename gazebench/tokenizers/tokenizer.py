@@ -1,7 +1,7 @@
 """Events to tokens, and tokens back to degrees."""
 
 import json
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -96,8 +96,7 @@ class Tokenizer:
 
     def fit(self, training: Any, seed: int = 0) -> "Tokenizer":
         """A fitted copy, from what `encode` takes or a list of those."""
-        sources = training if isinstance(training, Sequence | Iterator) else [training]
-        events = [self._events(source) for source in sources] if self.learns else []
+        events = [self._events(source) for source in one_or_many(training)] if self.learns else []
         channels = tuple(channel.fit(events, seed) for channel in self.channels)
         return replace(self, channels=channels, fitted=True)
 
@@ -247,6 +246,11 @@ class Tokenizer:
             raise ConfigError(
                 f"{self.name} learns from data: use `tokenizer = tokenizer.fit(recordings)` first"
             )
+
+
+def one_or_many(sources: Any) -> Iterable[Any]:
+    """A list of recordings as it is, and a single one in a list."""
+    return sources if isinstance(sources, Sequence | Iterator) else [sources]
 
 
 def load_tokenizer(path: str | Path) -> Tokenizer:

@@ -38,13 +38,13 @@ def test_the_best_guess_has_the_least_expected_error(mixtures):
 def test_what_cannot_be_forecast_is_refused():
     model = shipped("recommended")
     assert model.forecast(gaze(), []).radius_deg().shape == (0,)
-    for horizon_ms in (0.2, 1001, np.nan):
-        with pytest.raises(ConfigError, match="horizon_ms must be from 50 to 1000"):
+    for horizon_ms in (0.2, 1001, np.nan, [100, 200]):
+        with pytest.raises(ConfigError, match="horizon_ms must be one number from 50 to 1000"):
             model.forecast(gaze(), [1000], horizon_ms)
     with pytest.raises(ConfigError, match="probability"):
         model.forecast(gaze(), [1000]).radius_deg(90)
     with pytest.raises(DataError, match="at least 50 samples"):
-        model.with_forecaster([gaze()], [gaze().until(1600)])
+        model.with_forecaster(gaze(), gaze().until(1600))
 
 
 @pytest.fixture(scope="module")
@@ -61,7 +61,7 @@ def test_on_new_people_a_forecast_beats_standing_still_and_its_regions_hold(lear
     assert learnt.trained_on == {own.origin for own in people[:8]}
     rows = []
     for own in people[8:]:
-        queries, trace = make_queries([own], horizon_ms=200, every_ms=100), own.trace()
+        queries, trace = make_queries([own], horizon_ms=200, every_ms=100, limit=1000), own.trace()
         now = np.c_[trace.yaw_deg, trace.pitch_deg][trace.time_ms.searchsorted(queries.time_ms)]
         truth, ahead = now + 0.1 * queries.cells, learnt.forecast(own, queries.time_ms, clock="recording")
         errors = np.linalg.norm(truth - [ahead.position_deg, now], axis=-1)
@@ -71,9 +71,13 @@ def test_on_new_people_a_forecast_beats_standing_still_and_its_regions_hold(lear
     assert held == pytest.approx(0.9, abs=0.04)
 
 
-def test_generated_gaze_has_about_as_many_events_as_real_gaze(learnt, people):
-    made, real = (
-        sum(len(detect_events(own)) for own in recordings) / sum(own.duration_s for own in recordings)
-        for recordings in ([learnt.generate(seconds=40)], people)
-    )
-    assert made == pytest.approx(real, rel=0.3)
+def test_generated_gaze_has_about_as_many_events_and_blinks_as_real_gaze(learnt, people):
+    def per_s(recordings):
+        counts = [(len(detect_events(own)), own.trace().segment[-1]) for own in recordings]
+        return np.sum(counts, axis=0) / sum(own.duration_s for own in recordings)
+
+    (events, blinks), (real_events, real_blinks) = per_s([learnt.generate(seconds=40)]), per_s(people[:6])
+    assert events == pytest.approx(real_events, rel=0.3)
+    assert learnt.forecaster.blinks.per_s == pytest.approx(real_blinks, rel=0.15)
+    assert blinks == pytest.approx(real_blinks, rel=0.7)
+    assert learnt.generate(seconds=10, blinks=False).valid.all()

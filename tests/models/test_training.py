@@ -266,3 +266,30 @@ def test_two_processes_train_one_model_from_the_command_line(gazebench, tmp_path
         *([point["validation_bits"] for point in curve] for curve in (alone, together)), atol=0.01
     )
     assert together[-1]["validation_bits"] < together[0]["validation_bits"] - 0.1
+
+
+class DieOnce(pl.Callback):
+    """Notes each step, and kills the process after the 35th if it is the first to get there."""
+
+    def __init__(self):
+        resuming.EVERY_S = 0
+
+    def on_train_batch_end(self, trainer, *args):
+        with Path("steps.txt").open("a") as steps:
+            print(trainer.global_step, file=steps)
+        if trainer.global_step == 35 and not Path("died").exists():
+            Path("died").touch()
+            os.kill(os.getpid(), signal.SIGKILL)
+
+
+@pytest.mark.slow
+def test_a_killed_command_resumes_its_training(gazebench, tmp_path):
+    job = ["dataset.participants=6", "dataset.duration_s=40", "target=none", "model=tiny", "track=false"]
+    job += ["trainer.max_steps=50", "trainer.patience=null"]
+    dying = [f"+trainer.callbacks=[{{_target_:{__name__}.DieOnce}}]", "hydra.run.dir=resumed"]
+    for status in (-signal.SIGKILL, 0):
+        finish(start(tmp_path, *job, *dying, env={"PYTHONPATH": str(Path(__file__).parents[2])}), status)
+    assert (tmp_path / "steps.txt").read_text().split() == list(map(str, [*range(1, 36), *range(31, 51)]))
+    assert gazebench(*job, "hydra.run.dir=whole")[0] == 0
+    resumed, whole = (load_model(tmp_path / name).saved.arrays for name in ("resumed", "whole"))
+    np.testing.assert_equal(resumed, whole)

@@ -225,7 +225,7 @@ def test_live_memory_stays_constant(model):
 
 def test_a_seed_fixes_generated_gaze(model):
     first, again, other = (model.generate(seconds=0.5, seed=seed) for seed in (0, 0, 1))
-    assert first.valid.all() and first.duration_s == pytest.approx(0.5, abs=0.02)
+    assert first.duration_s == pytest.approx(0.5, abs=0.02)
     assert first.origin == again.origin != other.origin
     with pytest.raises(ConfigError, match="seconds must be"):
         model.generate(seconds=1e9)
@@ -238,6 +238,25 @@ def test_a_windows_vector_rests_on_that_window_alone(model):
     own = recording.between(3000, 6000)
     for window in (own, np.c_[own.time_ms, own.yaw_deg, own.pitch_deg]):
         assert_allclose(WindowEmbedder(model).fit_transform([window])[0], vectors[1], **CLOSE)
+
+
+def test_no_gaze_gives_zeros(model):
+    lost = np.c_[np.arange(50) * 20, np.full((50, 2), np.nan)]
+    for recording in (make_recording(*lost.T), make_recording([], [], [])):
+        assert not model.embed(recording, [0]).any()
+        assert np.isnan(model.forecast(recording, [0]).position_deg).all()
+        assert not any(part.any() for part in FrameGaze(model, [(recording, [0])])[0].values())
+    assert_array_equal(WindowEmbedder(model).fit_transform([lost]), np.zeros((1, model.width)))
+
+
+def test_arguments_of_the_wrong_shape_are_named():
+    model = shipped("recommended")
+    with pytest.raises(DataError, match="3 values of start_ms, but 2 of end_ms"):
+        model.embed_windows(gaze(), [0, 1, 2], [500, 600])
+    with pytest.raises(DataError, match="Each clip is a pair"):
+        FrameGaze(model, [gaze()])
+    with pytest.raises(DataError, match="takes a list of windows"):
+        WindowEmbedder(model).fit_transform(gaze())
 
 
 def test_a_window_of_one_steady_fixation_has_a_vector(model):
