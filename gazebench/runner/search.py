@@ -33,7 +33,7 @@ def objectives(command: Command, first: Planned) -> list[Objective]:
                 f"A search over {axis} would pick the easiest data or the luckiest draw. Give one value."
             )
     ranking = {
-        name: metric
+        name: metric.better
         for name, metric in spec.eval.declared().items()
         if metric.better
         and not (metric.per_token and command.varies_tokens)
@@ -48,8 +48,7 @@ def objectives(command: Command, first: Planned) -> list[Objective]:
             "better direction, and not per token if the tokenizer varies, for which there is eval=forecast."
             f"{suggest(name, ranking)} Choose from: {', '.join(ranking)}"
         )
-    better = ranking[name].better
-    return [Objective(name, better) for name in names if ranking[name].better == better]
+    return [Objective(own, ranking[own]) for own in names if ranking[own] == ranking[name]]
 
 
 def run_search(command: Command, run: SweepRun, candidates: list[Objective]) -> int:

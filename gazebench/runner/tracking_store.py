@@ -95,7 +95,7 @@ def experiment_id(client: "MlflowClient", uri: str, name: str) -> str:
         client.rename_experiment(found.experiment_id, f"{name} (deleted, {found.experiment_id})")
         client.delete_experiment(found.experiment_id)
     file = sqlite_file(uri)
-    return client.create_experiment(name, file and (file.parent / ARTIFACTS).as_uri(), OPENS_ON_RUNS)
+    return client.create_experiment(name, (file.parent / ARTIFACTS).as_uri() if file else None, OPENS_ON_RUNS)
 
 
 def follow_move(file: Path) -> None:

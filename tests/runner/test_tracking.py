@@ -103,12 +103,14 @@ def test_names_in_paths_and_patterns_reach_nothing_that_is_shared(gazebench):
         write_tables(f"Solveig/{name}", recordings)
     next(Path("Solveig/Bartek").iterdir()).unlink()
     paths = ["--config-dir", "Solveig", "data_root=Solveig", "dataset.root=Solveig/Annika,Solveig/Bartek"]
+    write_tables("Chiara", simulated("sim_everyday").recordings)
+    paths += ["target=table", "target.root=Chiara"]
     pattern = "dataset.participant_pattern=(Solveig|.*)"
     sweep = ["-m", "dataset=table", "model=ngram", "min_events=20,9999", "hydra.sweep.dir=Solveig/out"]
     assert "2 of 4 jobs finished" in gazebench(*sweep, *paths, pattern)[1]
     shared = [path for path in Path("Solveig/out").rglob("*.*") if "jobs" not in path.parts]
     shared += [Path(STORE), *Path("outputs/mlartifacts").rglob("*.*")]
-    names = ["Annika", "Bartek", "Solveig", *(recording.participant for recording in recordings)]
+    names = ["Annika", "Bartek", "Chiara", "Solveig", *(recording.participant for recording in recordings)]
     assert [(path, name) for path in shared for name in names if name.encode() in path.read_bytes()] == []
     assert not {"scores.parquet", "per_person.csv", "recordings.csv"} & {path.name for path in shared}
     jobs = [run for run in mlflow_runs(STORE)[1] if run.data.params]
