@@ -64,7 +64,7 @@ def _download(model_uri: str, folder: Path) -> Path:
     except (mlflow.MlflowException, OSError) as error:
         raise StoreError(f"{problem}: {without_credentials(str(error), uri)}") from None
     finally:
-        mlflow.set_tracking_uri(chosen)  # type: ignore[arg-type]  # None unsets it, as its docs say
+        mlflow.set_tracking_uri(chosen)  # type: ignore[arg-type]  # None unsets it
     if not any(Path(found).rglob(MODEL_FILE)):
         raise StoreError(
             f"{problem}: it holds no model. One that keeps its training data, as an n-gram model does, "
