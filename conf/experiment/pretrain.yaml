@@ -3,9 +3,9 @@
 defaults:
   - override /dataset@target: none
   - override /model: encoder
-  - override /eval: identity
+  - override /eval: forecast
 trainer:
-  max_steps: 10000
+  max_steps: 6000
   patience: null
   batch_size: 96  # stretches of 4 s, in pairs
   weight_decay: 0.1

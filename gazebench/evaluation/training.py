@@ -65,11 +65,16 @@ class Training:
         return self.learner.load(Bundle(saved.arrays, saved.facts | facts), self.data.tokenizer, self.trainer)
 
 
-def training_data(stream: Stream, weights: Weights = "size") -> TrainingData:
+def training_data(stream: Stream, weights: Weights = "size", *, reads_tokens: bool = True) -> TrainingData:
+    """A source's size is its tokens or, for a learner that reads none, its seconds of valid gaze."""
     names = [corpus.name for corpus in stream.corpora]
     train = [stream.sequences(TRAIN, name) for name in names]
+    recordings = [stream.recordings(TRAIN, name) for name in names]
     if weights == "size":
-        weights = tuple(max(1, len(sequences)) for sequences in train)
+        seconds = [
+            round(sum(own.valid.sum() * own.interval_ms for own in part) / 1000) for part in recordings
+        ]
+        weights = tuple(max(1, size) for size in (map(len, train) if reads_tokens else seconds))
     elif isinstance(weights, str):
         weights = (1,) * len(names)
     return TrainingData(
@@ -77,7 +82,7 @@ def training_data(stream: Stream, weights: Weights = "size") -> TrainingData:
         train=train,
         validation=[stream.sequences(VALIDATION, name) for name in names],
         shares=[weight / sum(weights) for weight in weights],
-        train_recordings=[stream.recordings(TRAIN, name) for name in names],
+        train_recordings=recordings,
         validation_recordings=[stream.recordings(VALIDATION, name) for name in names],
         name=stream.name,
     )

@@ -48,7 +48,7 @@ def _prepare(job: Job, cache: Cache) -> tuple[Context, dict[str, Training]]:
     """Everything that is checked and planned before a model is trained."""
     streams, source = make_streams(job, cache), None
     if job.eval.uses_model and not job.ready:
-        data = training_data(streams[0], job.source_weights)
+        data = training_data(streams[0], job.source_weights, reads_tokens=job.learner.reads_tokens)
         source = Training(job.learner, job.trainer, job.seed, data, job.start)
     context = Context(streams, job.learner, source, job.split, job.min_events, job.seed, cache)
     trainings = {}
@@ -121,9 +121,8 @@ def _split_flags(job: Job, context: Context) -> Iterator[Flag]:
             text = f"{name} is split by recording, so a person may be in training and test."
             yield Flag(f"{role}_split_by_recording", text)
         unscored = {SEEN} if stream.trainable else set(split.side) - {TEST}
-        if left_out := {
-            group for group, side in zip(split.group, split.side, strict=True) if side in unscored
-        }:
+        people = zip(split.group, split.side, stream.seen, strict=True)
+        if left_out := {group for group, side, seen in people if side in unscored or (job.ready and seen)}:
             text = f"{len(left_out)} {split.unit}(s) of {name} are not scored, as the model learnt from them."
             yield Flag(f"{role}_seen", text)
     if (target := context.target) and not job.split.same_people:

@@ -16,6 +16,7 @@ TIME_MS = np.arange(RATE_HZ * DURATION_S) * 1000 / RATE_HZ
 FIXATIONS = int(DURATION_S * 1000 / (MIN_FIXATION_MS + SACCADE_BASE_MS)) + 2  # enough for any draw
 WANDER, GO_BACK, VISIT, READ = range(4)  # what a saccade can do
 READING_SHARE = 0.25
+GLANCE_SACCADE_MS = 60
 
 
 class Draws:
@@ -49,7 +50,7 @@ def simulate(rng: np.random.Generator) -> Samples:
     """Half a minute of one new behaviour."""
     draws = Draws(rng)
     reading = draws.chance(READING_SHARE)
-    liveliness = 0.3 if reading else 1.0
+    liveliness = draws.size(0.15, 1) if reading else 1.0
     targets_deg = _targets(draws, reading)
     saccade_ms = SACCADE_BASE_MS + SACCADE_MS_PER_DEG * np.abs(np.diff(targets_deg, append=0))
     # Fixation i lasts from knot 2i to knot 2i + 1.
@@ -58,6 +59,8 @@ def simulate(rng: np.random.Generator) -> Samples:
     progress = np.interp(TIME_MS, knot_ms, knots)
     in_world = np.interp(progress, knots, targets_deg.repeat(2))
     gaze = in_world + liveliness * _pursuit(draws, progress, knot_ms) - _head(draws, in_world, liveliness)
+    if draws.chance(0.4):
+        gaze += _glances(draws)
     gaze = 45 * np.tanh(gaze.real / 45) + 35j * np.tanh(gaze.imag / 35)  # as far as eyes turn
     gaze += REST_DEG + 4 * draws.points(1) + draws.size(0.02, 0.15) * draws.points(len(gaze))
     seen = ~draws.blinks(TIME_MS, rng.poisson(draws.size(1, 15)))
@@ -69,7 +72,7 @@ def _fixation_ms(draws: Draws, reading: bool) -> np.ndarray:
     if reading:
         spare_ms = draws.size(100, 300) * rng.lognormal(0, rng.uniform(0.3, 0.6), FIXATIONS)
     else:
-        spare_ms = draws.size(90, 700) * rng.lognormal(0, rng.uniform(0.3, 1.1), FIXATIONS)
+        spare_ms = draws.size(90, 1200) * rng.lognormal(0, rng.uniform(0.3, 1.1), FIXATIONS)
     dwells = rng.random(FIXATIONS) < draws.sometimes(0.3, draws.size(0.03, 0.2))
     return (MIN_FIXATION_MS + spare_ms) * np.where(dwells, 4, 1)
 
@@ -90,7 +93,7 @@ def _targets(draws: Draws, reading: bool) -> np.ndarray:
     turns = rng.vonmises(rng.choice([0, np.pi]), draws.sometimes(0.5, draws.size(0.3, 3)), FIXATIONS)
     heading = turns.cumsum()
     heading -= draws.sometimes(0.4, rng.uniform(0, 0.25)) * np.sin(4 * heading)
-    amplitude = draws.size(1, 10) * rng.lognormal(0, rng.uniform(0.3, 0.9), FIXATIONS)
+    amplitude = draws.size(0.5, 14) * rng.lognormal(0, rng.uniform(0.3, 0.9), FIXATIONS)
     steps = flattened(amplitude * np.exp(1j * heading))
     kept = 1 - draws.size(0.03, 0.6) * np.minimum(1, amplitude / 5)  # large steps also lead back to centre
 
@@ -115,13 +118,29 @@ def _targets(draws: Draws, reading: bool) -> np.ndarray:
 def _words(draws: Draws) -> np.ndarray:
     """Landing points in a text: along its lines, with regressions and return sweeps."""
     rng = draws.rng
-    word_deg, lines = draws.size(0.8, 5), rng.integers(4, 20)
+    word_deg, lines = draws.size(0.5, 5), rng.integers(4, 20)
     width_deg, spacing_deg = min(word_deg * draws.size(3, 14), 45), word_deg * draws.size(0.15, 0.7)
     steps = word_deg * rng.lognormal(0, 0.35, FIXATIONS)
     regression = rng.random(FIXATIONS) < draws.size(0.03, 0.3)
     line, along_deg = np.divmod(rng.uniform(0, width_deg) + np.cumsum(steps * ~regression), width_deg)
     yaw_deg = along_deg - 0.7 * steps * regression - width_deg / 2
-    return yaw_deg + 1j * (lines / 2 - line % lines) * spacing_deg + 0.06 * word_deg * draws.points(FIXATIONS)
+    on_page = yaw_deg + 1j * (lines / 2 - line % lines) * spacing_deg
+    tilt = np.exp(1j * draws.sometimes(0.5, rng.normal(0, 0.2)))
+    return on_page * tilt + 0.06 * word_deg * draws.points(FIXATIONS)
+
+
+def _glances(draws: Draws) -> np.ndarray:
+    """Now and then the eyes jump aside. They jump back, or drift back as the head catches up."""
+    rng = draws.rng
+    count = rng.poisson(draws.size(3, 25))
+    aside_deg = draws.size(3, 14) * (draws.points(1) + draws.size(0.2, 1.5) * draws.points(count))
+    since_ms = TIME_MS - rng.uniform(0, TIME_MS[-1], (count, 1))
+    stay_ms = draws.size(200, 1500) * rng.lognormal(0, 0.4, (count, 1))
+    if draws.chance(0.5):
+        still_there = 1 - ((since_ms - stay_ms) / GLANCE_SACCADE_MS).clip(0, 1)
+    else:
+        still_there = np.exp(-2 * since_ms.clip(min=0) / stay_ms)
+    return aside_deg @ ((since_ms / GLANCE_SACCADE_MS).clip(0, 1) * still_there)
 
 
 def _pursuit(draws: Draws, progress: np.ndarray, knot_ms: np.ndarray) -> np.ndarray:

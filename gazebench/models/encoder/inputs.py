@@ -10,7 +10,9 @@ from gazebench.events.clocked import ticks
 
 PATCH_MS = 100.0  # the network takes one step for each patch
 STEPS = 3  # of gaze in a patch
-PATCH_LAGS_MS = np.array([0, 1, 2, 3, 6, 12, 24, 48]) * PATCH_MS / STEPS
+STEP_MS = PATCH_MS / STEPS
+PATCH_LAGS = np.array([0, 1, 2, 3, 6, 12, 24, 48])  # in steps
+PATCH_LAGS_MS = PATCH_LAGS * STEP_MS
 LATEST_LAG_MS = 1000 / 60  # a fast tracker shows a saccade's start sooner than a patch's steps do
 CENTRE_LAGS_MS = np.arange(1, 13) * 800.0  # gaze tends to return to its mean over these
 PRESENT_LAGS_MS = np.concatenate([PATCH_LAGS_MS, [LATEST_LAG_MS], CENTRE_LAGS_MS])
@@ -26,10 +28,10 @@ class Samples(NamedTuple):
     gap_ms: float  # gaze counts as lost during a longer step
 
     @classmethod
-    def of(cls, recording: Recording) -> "Samples":
-        valid = recording.valid
-        gaze_deg = recording.yaw_deg[valid] + 1j * recording.pitch_deg[valid]
-        return cls(recording.time_ms[valid], gaze_deg, recording.gap_ms)
+    def of(cls, recording: Recording, rows: slice = slice(None)) -> "Samples":
+        valid = recording.valid[rows]
+        gaze_deg = recording.yaw_deg[rows][valid] + 1j * recording.pitch_deg[rows][valid]
+        return cls(recording.time_ms[rows][valid], gaze_deg, recording.gap_ms)
 
     def latest(self, times_ms: np.ndarray) -> np.ndarray:
         """The last sample at or before each time, or -1."""
@@ -37,15 +39,13 @@ class Samples(NamedTuple):
 
     def at(self, times_ms: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Interpolated gaze, and whether the tracker saw it. Beyond either end, gaze stands still."""
-        latest = self.latest(times_ms)
-        before, after = np.maximum(latest, 0), np.minimum(latest + 1, len(self.time_ms) - 1)
-        start_ms, start_deg = self.time_ms[before], self.gaze_deg[before]
-        since_ms, step_ms = times_ms - start_ms, self.time_ms[after] - start_ms
-        on_sample = np.abs(since_ms) <= SLACK_MS
-        between = (step_ms > 0) & ~on_sample
-        share = np.divide(since_ms, step_ms, out=np.zeros_like(since_ms), where=between)
-        seen = on_sample | (between & (step_ms <= self.gap_ms + SLACK_MS))
-        return start_deg + share * (self.gaze_deg[after] - start_deg), seen
+        after = self.time_ms.searchsorted(times_ms - SLACK_MS)
+        next_ms = self.time_ms.take(after, mode="clip")
+        step_ms = next_ms - self.time_ms.take(after - 1, mode="clip")
+        seen = (np.abs(next_ms - times_ms) <= SLACK_MS) | (
+            (step_ms > 0) & (step_ms <= self.gap_ms + SLACK_MS)
+        )
+        return np.interp(times_ms, self.time_ms, self.gaze_deg), seen
 
 
 def lagged(samples: Samples, times_ms: np.ndarray, lags_ms: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -69,10 +69,12 @@ def patch_number(times_ms: np.ndarray) -> np.ndarray:
 
 def patches(stretches: Sequence[Samples], first: int, stop: int) -> np.ndarray:
     """Those numbered from `first` up to `stop` of each stretch, shape (patches, stretches, PATCH_INPUTS)."""
-    times_ms = PATCH_MS * np.arange(first, stop)
-    return np.ascontiguousarray(
-        patch_inputs(*lagged_each(stretches, [times_ms] * len(stretches), PATCH_LAGS_MS))
-    )
+    # Every lag is a whole number of steps, so gaze is looked up once for each step.
+    steps = np.arange(STEPS * first - PATCH_LAGS[-1], STEPS * (stop - 1) + 1)
+    looked_up = zip(*(stretch.at(steps * STEP_MS) for stretch in stretches), strict=True)
+    gaze_deg, seen = (np.stack(part, axis=-1) for part in looked_up)
+    rows = STEPS * np.arange(stop - first) + PATCH_LAGS[-1] - PATCH_LAGS[:, None]
+    return np.ascontiguousarray(patch_inputs(gaze_deg[rows], seen[rows]))
 
 
 def present_at(samples: Samples, times_ms: np.ndarray) -> np.ndarray:

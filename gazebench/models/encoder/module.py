@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from pathlib import Path
+from typing import Self
 
 import torch
 from torch import Tensor, nn
@@ -24,6 +25,13 @@ class EncoderModule(nn.Module):
         super().__init__()
         self.network, self._with_network = network, with_network
         self.width, self.context_len = network.width, network.context_len
+        network.ahead.requires_grad_(False)  # only pretraining uses it
+
+    def train(self, mode: bool = True) -> Self:
+        """A row's vector never depends on the rest of its batch."""
+        super().train(mode)
+        self.network.standardise.eval()
+        return self
 
     def forward(self, patches: Tensor, mask: Tensor | None = None) -> Tensor:
         """The state after each patch, shape (..., length, width). It is zero at padding."""

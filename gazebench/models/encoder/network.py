@@ -11,7 +11,7 @@ from gazebench.models.encoder.inputs import PATCH_INPUTS, PRESENT_INPUTS
 from gazebench.models.forecaster import Head
 
 HEAD_WIDTH, SUMMARY_HIDDEN = 128, 256
-TEMPERATURE = 0.15
+TEMPERATURE = 0.2
 FORECAST_WEIGHT = 0.5
 
 
@@ -53,31 +53,30 @@ class Network(nn.Module):
     def window_vector(self, mean_found: Tensor) -> Tensor:
         """From the mean over a window of what the layers found. The root lets rare things count."""
         roots = (mean_found + 0.01).sqrt()
-        return torch.cat([roots, F.normalize(self.summary(self.standardise(roots)), dim=-1)], -1)
+        standardised = self.standardise(roots.flatten(0, -2)).view_as(roots)
+        return torch.cat([roots, F.normalize(self.summary(standardised), dim=-1)], -1)
 
     def loss(self, batch: tuple[Tensor, ...]) -> tuple[Tensor, int]:
         patches, present, patch, horizon_ms, moved_deg, simulated = (part.flatten(0, 1) for part in batch)
         found, top = self(patches.transpose(0, 1).contiguous())
         rows = torch.arange(len(patches), device=top.device)
 
-        # Each stretch has to pick its partner out of the batch.
-        summaries = self.window_vector(torch.cat([part.mean(0) for part in found], -1))[:, -HEAD_WIDTH:]
+        # Each simulated stretch has to pick its partner out of the batch. Recorded ones take no part: what
+        # two of them share is mostly the wearer and the calibration.
+        vectors = self.window_vector(torch.cat([part.mean(0) for part in found], -1))
+        summaries = vectors[simulated, -HEAD_WIDTH:]
         likeness = (summaries @ summaries.T).float().fill_diagonal_(-math.inf)
-        contrast = F.cross_entropy(likeness / TEMPERATURE, rows ^ 1)
+        partners = rows[: len(summaries)] ^ 1
+        contrast = F.cross_entropy(likeness / TEMPERATURE, partners, reduction="sum") / max(len(partners), 1)
 
         now = self.present(torch.cat([top[patch, rows[:, None]], present], -1))
-        asked = torch.stack(
-            [
-                (horizon_ms.clamp(min=1) / 200).log(),
-                4 * (-horizon_ms / 50).exp(),
-                simulated[:, None, None].expand_as(horizon_ms),
-            ],
-            -1,
+        row, query, horizon = (horizon_ms > 0).nonzero(as_tuple=True)
+        ahead_ms = horizon_ms[row, query, horizon]
+        asked = torch.stack([(ahead_ms / 200).log(), 4 * (-ahead_ms / 50).exp(), simulated[row]], -1)
+        nats, count = self.ahead.loss(
+            (torch.cat([now[row, query], asked], -1), moved_deg[row, query, horizon])
         )
-        queries = torch.cat([now[:, :, None].expand(*horizon_ms.shape, -1), asked], -1)
-        nats, count = self.ahead.loss((queries[horizon_ms > 0], moved_deg[horizon_ms > 0]))
-        forecast = nats / max(count, 1)
-        return (contrast + FORECAST_WEIGHT * forecast) * len(rows), len(rows)
+        return (contrast + FORECAST_WEIGHT * nats / max(count, 1)) * len(rows), len(rows)
 
 
 def new_network(width: int, layers: int, seed: int) -> Network:

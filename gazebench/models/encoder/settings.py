@@ -24,7 +24,7 @@ class EncoderSettings(Learner):
     name: str = "encoder"
     width: int = Field(96, ge=2, le=1024)
     layers: int = Field(5, ge=1, le=8)  # a state rests on 2 ** layers patches of 100 ms
-    simulated_share: float = Field(0.4, ge=0, le=1)  # of the training draws
+    simulated_share: float = Field(0.8, ge=0, le=1)  # of the training draws
 
     reads_tokens: ClassVar[bool] = False
 

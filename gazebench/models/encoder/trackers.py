@@ -56,10 +56,10 @@ class Wearer(NamedTuple):
 def retracked(samples: Samples, draws: Draws) -> Samples:
     """As some other tracker would record it. Each stretch has its own, so the encoder learns to ignore it.
 
-    Calibration changes only a little: where people look tells much about what they do.
+    Calibration changes only by a few degrees: where people look tells much about what they do.
     """
     time_ms, gaze_deg, gap_ms = samples
-    gaze_deg = Change.draw(draws, 0.1, 0.05, 3)(gaze_deg)
+    gaze_deg = Change.draw(draws, 0.1, 0.05, 5)(gaze_deg)
     kept = np.ones(len(time_ms), bool)
     if draws.chance(0.25):
         interval_ms = SLOW_INTERVALS_MS[draws.rng.integers(len(SLOW_INTERVALS_MS))]
