@@ -51,7 +51,6 @@ def run(
         eval = EvalSettings.named(name, **settings)
     if tokenizer is None:
         tokenizer = load_model(learner.init, "cpu").tokenizer if learner.init else make_tokenizer()
-    several = isinstance(dataset, list | tuple) and all(isinstance(own, str | Corpus) for own in dataset)
     job = Job(
         tokenizer=tokenizer if isinstance(tokenizer, Tokenizer) else make_tokenizer(tokenizer),
         model=learner,
@@ -59,7 +58,7 @@ def run(
         split=build(SplitSettings, split or {}, "split"),
         eval=eval,
         seed=seed,
-        source=[_corpus(own, "dataset") for own in (dataset if several and dataset else [dataset])],
+        source=_sources(dataset),
         target=None if target is None else _corpus(target, "target"),
     )
     return run_job(job, Cache(Path(cache_dir).expanduser()), progress=progress)
@@ -76,6 +75,12 @@ def _learner(choice: Choice) -> Learner:
     if isinstance(config.get("init"), Path):
         config["init"] = str(config["init"])
     return build(locate(config.pop("kind", None), Learner, "model.kind"), config, "model")
+
+
+def _sources(data: Data) -> list[Corpus]:
+    if isinstance(data, list | tuple) and data and all(isinstance(own, str | Corpus) for own in data):
+        return [_corpus(own, "dataset") for own in data]
+    return [_corpus(data, "dataset")]
 
 
 def _corpus(data: Data, role: str) -> Corpus:

@@ -138,7 +138,7 @@ class LiveIVT(LiveDetector):
 
     def _may_have_news(self) -> bool:
         factor = self._interface.peak_factor if self._high_rate else 1
-        fast = np.count_nonzero(self._speeds.deg_s > factor * self._speeds.threshold_deg_s)
+        fast = int(np.count_nonzero(self._speeds.deg_s > factor * self._speeds.threshold_deg_s))
         return 0 < fast < len(self._tail.time_ms)
 
     def _detect(self) -> Events:

@@ -94,4 +94,5 @@ class KeepSignals(pl.Callback):
         elif threading.current_thread() is threading.main_thread() and self.handler is not None:
             signal.signal(signal.SIGTERM, self.handler)
 
-    on_train_start = on_sanity_check_start  # a resumed training has no sanity check
+    def on_train_start(self, *args: Any) -> None:
+        self.on_sanity_check_start()  # a resumed training has no sanity check

@@ -147,7 +147,8 @@ class Embedder(Model):
     def _reading(self, source: Any) -> tuple[Self, Recording]:
         """The recording that a user passed, and this model on the interface of their events, if any."""
         if isinstance(source, Events):
-            return self.with_tokenizer(self.tokenizer.with_interface(source.interface)), source.recording
+            interface = source.interface or self.tokenizer.interface
+            return self.with_tokenizer(self.tokenizer.with_interface(interface)), source.recording
         return self, as_recording(source)
 
 

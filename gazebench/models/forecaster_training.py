@@ -69,8 +69,8 @@ def fit_forecaster(
     settings = TrainerSettings(max_steps=steps, weight_decay=0.3, patience=None, accelerator="cpu")
     arrays = {
         prefix + name: array
-        for prefix, parts in ((forecaster.AHEAD, ahead), (forecaster.NEXT_SAMPLE, next_sample))
-        for name, array in _fit_head(*map(_stacked, parts), settings, seed).items()
+        for prefix, (own, held_out) in ((forecaster.AHEAD, ahead), (forecaster.NEXT_SAMPLE, next_sample))
+        for name, array in _fit_head(_stacked(own), _stacked(held_out), settings, seed).items()
     }
     facts = {"step_ms": step_ms, "centre_deg": centre_deg.tolist(), "blinks": list(Blinks.of(train))}
     return Bundle(arrays, {"forecaster": facts})
@@ -138,7 +138,9 @@ def _ahead(queries: list[Queries], rng: np.random.Generator) -> list[Examples]:
     parts = []
     for own in queries:
         shape = len(own.now_ms), HORIZONS_PER_QUERY
-        horizon_ms, moved_deg = own.later(np.exp(rng.uniform(*np.log([MIN_HORIZON_MS, LONGEST_MS]), shape)))
+        horizon_ms, moved_deg = own.later(
+            np.exp(rng.uniform(np.log(MIN_HORIZON_MS), np.log(LONGEST_MS), shape))
+        )
         inputs = joined(own.recent, forecaster.habit_inputs(own.recording.trace(), own.now_ms))
         ahead = forecaster.horizon_inputs(horizon_ms.ravel()).reshape(*shape, -1)
         parts.append(Examples(inputs, ahead, moved_deg))

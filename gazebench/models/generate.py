@@ -51,4 +51,5 @@ def roll_forward(
     valid = np.ones(kept, bool)
     for last_seen in np.flatnonzero(rng.random(kept) < blinks.per_s * step_ms / 1000):
         valid[last_seen + 1 : last_seen + round(rng.choice(blinks.lengths_ms) / step_ms)] = False
-    return make_recording(step_ms * np.arange(kept), *path[skipped:].T, valid, id="generated")
+    yaw_deg, pitch_deg = path[skipped:].T
+    return make_recording(step_ms * np.arange(kept), yaw_deg, pitch_deg, valid, id="generated")

@@ -20,7 +20,7 @@ class MuonAdamW(torch.optim.Optimizer):
     """A network may name its `hidden_matrices()`, each a stack of squares of one width."""
 
     def __init__(self, network: nn.Module, learning_rate: float, weight_decay: float) -> None:
-        hidden = getattr(network, "hidden_matrices", list)()
+        hidden: list[Tensor] = getattr(network, "hidden_matrices", list)()
         others = [weight for weight in network.parameters() if weight not in set(hidden)]
         groups = [
             {"name": "hidden", "params": hidden},

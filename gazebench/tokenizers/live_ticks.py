@@ -29,7 +29,9 @@ def live_tokenizer(
         type(channel) is Channel and type(channel.feature) in (PreviousEvent, FromMean)
         for channel in channels
     )
-    return (LiveTicks if quick else LiveTokenizer)(channels, interface, interval_ms)
+    if quick and isinstance(interface, Tick):
+        return LiveTicks(channels, interface, interval_ms)
+    return LiveTokenizer(channels, interface, interval_ms)
 
 
 class LiveTicks(LiveTokenizer):
