@@ -39,7 +39,8 @@ def half(name, validation):
 
 def trained(seed):
     with tempfile.TemporaryDirectory() as cache:
-        model = gazebench.run(corpus(SOURCE), tokenizer="recommended", seed=seed, cache_dir=cache).model
+        settings = {"tokenizer": "recommended", "model": {"attention": "full"}, "seed": seed}
+        model = gazebench.run(corpus(SOURCE), cache_dir=cache, **settings).model
     return model.with_forecaster(sides(SOURCE)["train"], sides(SOURCE)["validation"], seed)
 
 
@@ -50,10 +51,9 @@ def gaze_at(recording, times_ms):
 
 def forecast_figures(model, recordings, horizon_ms):
     """Mean errors in degrees of the model, standing still and constant velocity; and the 90% coverage."""
-    queries, rows = make_queries(recordings, horizon_ms, every_ms=200), []
-    share, rng = QUERIES / len(queries.time_ms), np.random.default_rng(0)
+    queries, rows = make_queries(recordings, horizon_ms, every_ms=200, limit=QUERIES), []
     for recording, times_ms in zip(recordings, queries.times_by_recording(len(recordings)), strict=True):
-        if not len(times_ms := times_ms[rng.random(len(times_ms)) < share]):
+        if not len(times_ms):
             continue
         now, truth = gaze_at(recording, times_ms), gaze_at(recording, times_ms + horizon_ms)
         ahead = model.forecast(recording, times_ms, horizon_ms, clock="recording")

@@ -1,9 +1,8 @@
-"""Live tokens and rebuilt paths: the tables of docs/tokenizers.md.
+"""Causal tokens and rebuilt paths: the tables of docs/tokenizers.md.
 
 python -m benchmarks.tokens  # real datasets are read from $GAZEBENCH_DATA, or data
 """
 
-import time
 import warnings
 
 import numpy as np
@@ -71,22 +70,7 @@ def drift_deg(tokenizer: Tokenizer, recordings: list[Recording], method: str) ->
     return [np.concatenate(found).mean() for found in errors.values()]
 
 
-def push_ms(tokenizer: Tokenizer, rate_hz: float) -> tuple[float, float]:
-    """The median and the 99th percentile of the CPU time that pushing one sample takes."""
-    recording = gazebench.read("sim_reading", participants=1, duration_s=20, rate_hz=rate_hz)[0]
-    live, spent_s = tokenizer.live(recording.interval_ms), []
-    for sample in zip(recording.time_ms, recording.yaw_deg, recording.pitch_deg, strict=True):
-        start_s = time.thread_time()
-        live.push(*sample)
-        spent_s.append(time.thread_time() - start_s)
-    return float(np.median(spent_s)) * 1000, float(np.percentile(spent_s, 99)) * 1000
-
-
 def main() -> None:
-    print("One push, median / 99th percentile in ms, at 30, 60, 200 and 1000 Hz")
-    for name in ("ang_delta", "recommended", "recommended_compact"):
-        times = (push_ms(gazebench.make_tokenizer(name), rate_hz) for rate_hz in (30, 60, 200, 1000))
-        print(f"  {name}:", " | ".join(f"{median:.2f} / {worst:.2f}" for median, worst in times))
     for dataset in DATASETS:
         recordings = load(dataset)
         print(f"{dataset}, {len(recordings)} recordings")

@@ -22,7 +22,7 @@ class MuonAdamW(torch.optim.Optimizer):
     def __init__(self, network: nn.Module, learning_rate: float, weight_decay: float) -> None:
         hidden: list[Tensor] = getattr(network, "hidden_matrices", list)()
         others = [weight for weight in network.parameters() if weight not in set(hidden)]
-        groups = [
+        groups: list[dict[str, Any]] = [
             {"name": "hidden", "params": hidden},
             {"name": "matrices", "params": [weight for weight in others if weight.ndim > 1]},
             {
