@@ -14,7 +14,7 @@ from gazebench.data.recording import Recording
 from gazebench.tokenizers import Tokenizer
 
 DATASETS = ("eyenavgs", "gear", "egtea", "errands")
-EDGES_S = (0, 1, 5, 20, 40, 60)
+EDGES_S = (0, 1, 5, 20, 50)
 
 
 def halves(name: str) -> tuple[list[Recording], list[Recording]]:
@@ -39,7 +39,7 @@ def clips(recordings: list[Recording]) -> list[Recording]:
 
 
 def errors_deg(tokenizer: Tokenizer, recordings: list[Recording]) -> np.ndarray:
-    """The mean distance from gaze between each two `EDGES_S`. A path without positions gets the true start."""
+    """The mean distance from gaze between each two `EDGES_S`. A path of steps alone gets the true start."""
     stretch, distance_deg = [], []
     for recording in recordings:
         tokens = tokenizer.encode(recording)
@@ -56,15 +56,15 @@ def main() -> None:
         training, unseen = halves(dataset)
         start_s = time.process_time()
         own = gazebench.make_tokenizer("learned").fit(training)
-        spent_s, minutes = time.process_time() - start_s, clips(unseen)
+        spent_s, scored = time.process_time() - start_s, clips(unseen)
         tokenizers.setdefault(f"learned on {DATASETS[0]}", own)
         centre_deg = np.concatenate([np.c_[r.yaw_deg, r.pitch_deg][r.valid] for r in training]).mean(axis=0)
-        off_deg = np.hstack([np.hypot(*(np.c_[r.yaw_deg, r.pitch_deg] - centre_deg).T) for r in minutes])
-        print(f"{dataset}: fitted in {spent_s:.0f} CPU-s; {len(minutes)} clips, cut at {EDGES_S} s")
+        off_deg = np.hstack([np.hypot(*(np.c_[r.yaw_deg, r.pitch_deg] - centre_deg).T) for r in scored])
+        print(f"{dataset}: fitted in {spent_s:.0f} CPU-s; {len(scored)} clips, cut at {EDGES_S} s")
         print(f"  the training people's mean position: {np.nanmean(off_deg):.1f}")
         for name, tokenizer in (tokenizers | {"learned": own}).items():
-            moves_deg = np.round(drift_deg(tokenizer, minutes, "rebuild"), 1)
-            print(f"  {name}:", errors_deg(tokenizer, minutes).round(1), "moves:", moves_deg)
+            moves_deg = np.round(drift_deg(tokenizer, scored, "rebuild"), 1)
+            print(f"  {name}:", errors_deg(tokenizer, scored).round(1), "moves:", moves_deg)
     for rate_hz in (30, 60, 200):
         print(
             f"One push at {rate_hz} Hz, median and 99th percentile in ms:", np.round(push_ms(own, rate_hz), 2)
