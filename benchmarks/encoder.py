@@ -17,11 +17,11 @@ import numpy as np
 import torch
 from sklearn.metrics import roc_auc_score
 
-from benchmarks.forecasts import forecast_figures
+from benchmarks.forecasts import TRACE_S, TRACES, compare_events, forecast_figures, sides
 from benchmarks.timing import corpus
 from gazebench import load_model, run
 from gazebench.data.recording import ACTIVITY
-from gazebench.data.splits import TRAIN, SplitSettings, shuffled, split_corpora
+from gazebench.data.splits import TEST, TRAIN, VALIDATION, SplitSettings, shuffled, split_corpora
 from gazebench.evaluation import baselines
 from gazebench.evaluation.intervals import mean_interval
 from gazebench.evaluation.ridge import fit_ridge
@@ -33,6 +33,7 @@ from gazebench.models.settings import EncoderSettings, PretrainedSettings
 TASKS = ("gear", "desktop", "egtea", "errands")
 LEARNT_FROM, NEVER_SEEN = ("gear", "eyenavgs", "errands"), ("desktop", "egtea")
 WHO = {"": "encoder", "untrained_": "untrained", "statistics_": "statistics", "minirocket_": "MiniRocket"}
+READING = ("Reading", "read", "Inspect/Read")
 SHORT = {"max_steps": 600, "patience": None, "batch_size": 96, "weight_decay": 0.1}
 TUNING_STEPS, TUNING_BATCH, TUNING_RATE = 100, 32, 3e-4
 
@@ -102,7 +103,7 @@ def reading(fair):
     parts = {name: labelled_windows(own.recordings, 2000) for name, own in corpora.items()}
     gaze = [window for windows in parts.values() for window in windows.gaze]
     owner = np.concatenate([[name] * len(windows) for name, windows in parts.items()])
-    reads = np.array(["read" in label.lower() for windows in parts.values() for label in windows.label], int)
+    reads = np.concatenate([np.isin(windows.label, READING) for windows in parts.values()]).astype(int)
     people = [f"{name}/{window.participant}" for name, window in zip(owner, gaze, strict=True)]
     rocket, statistics = baselines.minirocket(gaze, 2000), baselines.statistics(gaze, 2000)
     print("Reading with no labels from the tracker, AUC: encoder, statistics, MiniRocket")
@@ -206,6 +207,21 @@ def hours(_):
         )
 
 
+def generation(_):
+    pretrained, gear = load_model("pretrained"), sides("gear")
+    for title, model, names in (
+        ("As shipped, against its three corpora", pretrained, LEARNT_FROM),
+        (
+            "With a forecaster fitted on GEAR",
+            pretrained.with_forecaster(gear[TRAIN], gear[VALIDATION]),
+            ["gear"],
+        ),
+    ):
+        print(title)
+        held_out = [recording for name in names for recording in sides(name)[TEST]]
+        compare_events(held_out, [model.generate(TRACE_S, seed) for seed in range(TRACES)])
+
+
 def cpu_s(work):
     times = []
     for _ in range(3):
@@ -244,7 +260,10 @@ def speed(_):
     print(f"A live sample at 60 Hz to a forecast: median {median:.2f} ms, 99th percentile {slow:.2f} ms")
 
 
-PARTS = {part.__name__: part for part in (activity, trackers, reading, gain, identity, tuning, hours, speed)}
+PARTS = {
+    part.__name__: part
+    for part in (activity, trackers, reading, gain, identity, tuning, hours, generation, speed)
+}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)

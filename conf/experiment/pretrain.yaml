@@ -5,7 +5,7 @@ defaults:
   - override /model: encoder
   - override /eval: forecast
 trainer:
-  max_steps: 6000
+  max_steps: 4000
   patience: null
   batch_size: 96  # stretches of 4 s, in pairs
   weight_decay: 0.1

@@ -24,7 +24,8 @@ class Network(nn.Module):
         self.layers = nn.ModuleList(Layer(width, 2**level) for level in range(layers))
         self.context_len = 2**layers  # patches that a state rests on
         self.width = (layers + 1) * width + HEAD_WIDTH
-        self.standardise = nn.BatchNorm1d((layers + 1) * width, affine=False)
+        # A unit that is all but silent in training must not drown the others when new gaze wakes it.
+        self.standardise = nn.BatchNorm1d((layers + 1) * width, eps=0.01, momentum=0.02, affine=False)
         self.summary = nn.Sequential(
             nn.Linear((layers + 1) * width, SUMMARY_HIDDEN), nn.ReLU(), nn.Linear(SUMMARY_HIDDEN, HEAD_WIDTH)
         )
