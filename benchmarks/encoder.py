@@ -28,7 +28,7 @@ from gazebench.evaluation.ridge import fit_ridge
 from gazebench.evaluation.scores import ratio
 from gazebench.evaluation.windows import cut_windows
 from gazebench.library import read_corpus
-from gazebench.models.settings import EncoderSettings, PretrainedSettings
+from gazebench.models.settings import PretrainedSettings
 
 TASKS = ("gear", "desktop", "egtea", "errands")
 LEARNT_FROM, NEVER_SEEN = ("gear", "eyenavgs", "errands"), ("desktop", "egtea")
@@ -153,6 +153,7 @@ def tuned(model, windows, labels, probe):
 
 def tuning(fair):
     """Each half of the people is tested with labels from the other half."""
+    torch.set_num_threads(1)
     scores = {"frozen": [], "fine-tuned": []}
     for name in TASKS:
         model = fair(name).ready()
@@ -177,10 +178,8 @@ def tuning(fair):
 
 def hours(_):
     """Short trainings on the first part of every recording."""
-    print(
-        "Hours, simulated share: accuracy on desktop and egtea; their forecasts' error at 200 ms in degrees"
-    )
-    for part, simulated_share in ((0.02, 0.8), (0.15, 0.8), (1, 0.8), (1, 0)):
+    print("Hours: accuracy on desktop and egtea; their forecasts' error at 200 ms in degrees")
+    for part in (0.02, 0.15, 1):
         sources = [
             replace(
                 whole,
@@ -193,14 +192,13 @@ def hours(_):
             for source, split in zip(sources, split_corpora(sources, SplitSettings()), strict=True)
             for index in split.indices(TRAIN)
         )
-        folder = Path(f"outputs/encoder-{part}-{simulated_share}")
-        learner = EncoderSettings(simulated_share=simulated_share)
-        (model := run(sources, model=learner, trainer=SHORT).model).save(folder)
+        folder = Path(f"outputs/encoder-{part}")
+        (model := run(sources, model="encoder", trainer=SHORT).model).save(folder)
         results = [
             run(corpus(name), eval="activity", model=Stored(source=str(folder))) for name in NEVER_SEEN
         ]
         print(
-            f"  {valid_ms / 3.6e6:5.2f} {simulated_share:5}",
+            f"  {valid_ms / 3.6e6:5.2f}",
             *(f"{100 * result.metrics['activity/ind_balanced_accuracy']:6.1f}" for result in results),
             *(f"{forecast_figures(model, corpus(name).recordings, 200)[0]:6.3f}" for name in NEVER_SEEN),
             flush=True,
@@ -235,7 +233,6 @@ def speed(_):
     """MiniRocket is given its channels ready made, and is compiled and fitted before the clock starts."""
     from sktime.transformations.panel.rocket import MiniRocketMultivariate
 
-    torch.set_num_threads(1)
     model, recordings, starts_ms = (
         load_model("pretrained", "cpu"),
         corpus("desktop").recordings,
@@ -246,6 +243,7 @@ def speed(_):
     )
     rocket = MiniRocketMultivariate(baselines.KERNELS, n_jobs=1).fit(channels[:50])
     rocket.transform(channels[:2])
+    torch.set_num_threads(1)  # only now, since numba resets OpenMP's threads when it starts
     ours = cpu_s(lambda: [model.embed_windows(own, starts_ms, starts_ms + 10_000) for own in recordings])
     theirs = cpu_s(lambda: rocket.transform(channels))
     print(f"Four hours to window vectors: {ours:.2f} CPU-s; MiniRocket {theirs:.2f}; {theirs / ours:.1f}x")

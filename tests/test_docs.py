@@ -25,6 +25,8 @@ def files(tmp_path_factory):
     recordings = simulated("sim_reading", 5, rate_hz=30).recordings
     writers.write_egtea(root / "data/egtea", recordings)
     writers.write_nymeria(root / "data/nymeria", simulated("sim_everyday").recordings)
+    writers.write_errands(root / "data/errands", recordings)
+    writers.write_desktop(root / "data/desktop", simulated("sim_everyday", 18, 21, rate_hz=30).recordings)
     writers.write_tables(root / "my_study", recordings)
     (root / "data/my_lab").mkdir()
     for n, one in enumerate(recordings):

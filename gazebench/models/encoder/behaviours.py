@@ -43,7 +43,7 @@ class Draws:
         """Which samples fall in one of `count` losses. The first never does."""
         start_ms = self.rng.uniform(time_ms[0], time_ms[-1], (count, 1))
         end_ms = start_ms + self.rng.uniform(80, 400, (count, 1))
-        return ((time_ms > start_ms) & (time_ms < end_ms)).any(axis=0)
+        return ((time_ms > start_ms) & (time_ms < end_ms)).sum(axis=0) > 0
 
 
 def simulate(rng: np.random.Generator) -> Samples:
@@ -97,7 +97,7 @@ def _targets(draws: Draws, reading: bool) -> np.ndarray:
     steps = flattened(amplitude * np.exp(1j * heading))
     kept = 1 - draws.size(0.03, 0.6) * np.minimum(1, amplitude / 5)  # large steps also lead back to centre
 
-    places = np.append(0, flattened(draws.points(rng.integers(1, 6)) * draws.size(2, 14)))
+    places = np.append(0, flattened(draws.points(int(rng.integers(1, 6))) * draws.size(2, 14)))
     visits = rng.choice(places, FIXATIONS, p=rng.dirichlet(np.full(len(places), 1.5)))
     visits += draws.points(FIXATIONS) * draws.size(0.3, 2)
 

@@ -53,7 +53,7 @@ class GazeEncoder(Embedder):
         samples = Samples.of(recording)
         if not len(samples.time_ms):
             return ModuleInputs(
-                np.empty((0, PRESENT_INPUTS), np.float32), *np.empty((2, 0)), np.empty(0, int)
+                np.empty((0, PRESENT_INPUTS), np.float32), np.empty(0), np.empty(0), np.empty(0, int)
             )
         time_ms = PATCH_MS * np.arange(inputs.patch_number(samples.time_ms[-1]) + 1)
         parts = np.array_split(time_ms, len(time_ms) // PATCHES_AT_ONCE + 1)

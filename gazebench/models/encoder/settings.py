@@ -55,9 +55,11 @@ class EncoderSettings(Learner):
             network, batches, trainer, seed, name=data.name, checkpoint=checkpoint, progress=progress
         )
         # The head that was trained along saw gaze through simulated trackers. This one sees it as it is.
-        sides = (list(chain(*side)) for side in (data.train_recordings, data.validation_recordings))
+        learnt, held_out = (
+            list(chain(*side)) for side in (data.train_recordings, data.validation_recordings)
+        )
         model = self.load(_halved(saved), data.tokenizer, trainer)
-        return _halved(model.with_forecaster(*sides, seed, trainer.max_steps).saved)
+        return _halved(model.with_forecaster(learnt, held_out, seed, trainer.max_steps).saved)
 
     def load(
         self, saved: Bundle, tokenizer: Tokenizer, trainer: TrainerSettings | None = None

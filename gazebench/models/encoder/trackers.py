@@ -70,7 +70,7 @@ def retracked(samples: Samples, draws: Draws) -> Samples:
     if draws.chance(0.6):
         gaze_deg += draws.size(0.03, 0.7) * draws.points(len(time_ms))
     if draws.chance(0.4):
-        kept &= ~draws.blinks(time_ms, draws.rng.integers(1, 5))
+        kept &= ~draws.blinks(time_ms, int(draws.rng.integers(1, 5)))
     if draws.chance(0.3):  # a tracker that bridges its losses without saying so
         gap_ms = np.inf
     return Samples(time_ms[kept], gaze_deg[kept], gap_ms)
