@@ -178,8 +178,10 @@ def tuning(fair):
 
 def hours(_):
     """Short trainings on the first part of every recording."""
-    print("Hours: accuracy on desktop and egtea; their forecasts' error at 200 ms in degrees")
-    for part in (0.02, 0.15, 1):
+    print(
+        "Hours, simulated share: accuracy on desktop and egtea; their forecasts' error at 200 ms in degrees"
+    )
+    for part, simulated_share in ((0.02, 0.8), (0.15, 0.8), (1, 0.8), (1, 0)):
         sources = [
             replace(
                 whole,
@@ -192,13 +194,14 @@ def hours(_):
             for source, split in zip(sources, split_corpora(sources, SplitSettings()), strict=True)
             for index in split.indices(TRAIN)
         )
-        folder = Path(f"outputs/encoder-{part}")
-        (model := run(sources, model="encoder", trainer=SHORT).model).save(folder)
+        folder = Path(f"outputs/encoder-{part}-{simulated_share}")
+        learner = {"name": "encoder", "simulated_share": simulated_share}
+        (model := run(sources, model=learner, trainer=SHORT).model).save(folder)
         results = [
             run(corpus(name), eval="activity", model=Stored(source=str(folder))) for name in NEVER_SEEN
         ]
         print(
-            f"  {valid_ms / 3.6e6:5.2f}",
+            f"  {valid_ms / 3.6e6:5.2f} {simulated_share:5}",
             *(f"{100 * result.metrics['activity/ind_balanced_accuracy']:6.1f}" for result in results),
             *(f"{forecast_figures(model, corpus(name).recordings, 200)[0]:6.3f}" for name in NEVER_SEEN),
             flush=True,

@@ -136,7 +136,8 @@ class Row(NamedTuple):
         for way in self.condition.ways:
             folds = {result.about["fold"]: result for result in way.results}.values()
             sums = [score for fold in folds for score in fold.scores.sums(self.name(metric)) if score.person]
-            if not sums or len({job.repeat[1] for job in way.jobs}) == way.about["folds"]:
+            seen = any(f"{role}_seen" in fold.flags for fold in folds)  # whom no fold can test
+            if not sums or seen or len({job.repeat[1] for job in way.jobs}) == way.about["folds"]:
                 continue
             people, dataset = (
                 len({(score.dataset, score.person) for score in sums}),
