@@ -34,6 +34,7 @@ def files(tmp_path_factory):
         writers.write_gear(root / f"data/gear/GEAR2/GazeData/RawGazeData/{n // 2:02}_{task}.csv", one)
         writers.write_eyenavgs(root / f"data/eyenavgs/room/user{n}_room.csv", one)
         np.save(root / f"data/my_lab/p{n}_1.npy", np.c_[one.time_ms, one.yaw_deg, one.pitch_deg])
+        writers.write_table(root / f"my_tasks/p{n // 2}_{('read', 'walk')[n % 2]}.csv", one)
     one = recordings[0]
     writers.write_pupil_cloud(root / "my_export/walk/gaze.csv", one)
     ray = dict(zip("xyz", np.nan_to_num(angles_to_ray(one.yaw_deg, one.pitch_deg)).T, strict=True))
