@@ -11,6 +11,7 @@ from nltk.lm.preprocessing import padded_everygram_pipeline
 
 import gazebench
 from benchmarks.timing import DATA, command, median_s, sequences, show, timed
+from gazebench.data.readers import shared_table
 from gazebench.models.ngram import kneser_ney_bits
 from gazebench.tokenizers import Sequences
 
@@ -18,6 +19,7 @@ NLTK_TEST_TOKENS = 2000  # its time grows with their number, so all 20,000 would
 
 
 def our_events():
+    shared_table._parsed.cache_clear()  # a user reads once, so a repeat may not reuse the table of actions
     return [gazebench.detect_events(one) for one in gazebench.read("egtea", DATA / "egtea")]
 
 
