@@ -23,7 +23,10 @@ TASKS = ["gear", "desktop", "errands", "egtea"]
 ON_TASKS = ["dataset=eyenavgs", f"target={','.join(TASKS)}"]
 ON_EGTEA = ["dataset=egtea", "target=nymeria"]
 ONE_RUN = ["split.fold=0", "seed=0"]
-FORECAST_TOKENIZERS = "learned,recommended,recommended_compact,vq_delta,log_polar,ang_delta,anchor_ang,spatial_grid_event,event_only"
+FORECAST_TOKENIZERS = (
+    "learned,recommended,recommended_compact,vq_delta,log_polar,"
+    "ang_delta,anchor_ang,spatial_grid_event,event_only"
+)
 SWEEPS = {
     "activities": ["experiment=activities", *ON_TASKS],
     "leaderboard": [

@@ -24,6 +24,12 @@ def files(tmp_path_factory):
     root = tmp_path_factory.mktemp("docs")
     recordings = simulated("sim_reading", 5, rate_hz=30).recordings
     writers.write_egtea(root / "data/egtea", recordings)
+    videos = [path.stem for path in (root / "data/egtea/gaze_data").iterdir()]
+    writers.save(
+        root / "data/egtea/action_annotation/raw_annotations/action_labels.csv",
+        "# Clip ID; Clip Prefix; Video Session\n"
+        + "".join(f"1; clip; {video}; 0; 9000; Cut bread; Cut; bread\n" for video in videos),
+    )
     writers.write_nymeria(root / "data/nymeria", simulated("sim_everyday").recordings)
     writers.write_errands(root / "data/errands", recordings)
     writers.write_desktop(root / "data/desktop", simulated("sim_everyday", 18, 21, rate_hz=30).recordings)

@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from importlib.util import find_spec
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from gazebench.data.recording import Recording
 from gazebench.tokenizers import Tokenizer
@@ -64,7 +65,8 @@ def minirocket(windows: Sequence[Recording], length_ms: float) -> Callable[[np.n
     channels = np.concatenate([paths / 10, np.arcsinh(steps / 0.2), size], axis=1, dtype=np.float32)
 
     def vectors(train: np.ndarray) -> np.ndarray:
-        transform = MiniRocketMultivariate(KERNELS, n_jobs=1, random_state=0).fit(channels[train])
-        return np.asarray(transform.transform(channels), np.float32)
+        with threadpool_limits(1, "openmp"):  # on leaving it restores torch's count, which numba changes
+            transform = MiniRocketMultivariate(KERNELS, n_jobs=1, random_state=0).fit(channels[train])
+            return np.asarray(transform.transform(channels), np.float32)
 
     return vectors

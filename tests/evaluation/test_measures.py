@@ -1,5 +1,7 @@
 """Small cases worked by hand, and checks against other libraries."""
 
+import subprocess
+import sys
 from functools import partial
 from types import SimpleNamespace
 
@@ -27,7 +29,7 @@ from gazebench.evaluation.ridge import STRENGTHS, fit_ridge
 from gazebench.evaluation.scores import ratio
 from gazebench.evaluation.stream_health import token_shares, vocabulary_health
 from gazebench.evaluation.transfer import r_squared
-from tests.helpers import events_at, sequences, simulated
+from tests.helpers import REPOSITORY, events_at, sequences, simulated
 
 
 def overlap(*arguments):
@@ -202,3 +204,16 @@ def test_the_mixture_is_a_distribution_over_cells():
     edges = [logistic.cdf(cells.numpy()[..., None] + half, mean, scale) for half in (0.5, -0.5)]
     assert_allclose(mass, ((edges[0] - edges[1]).prod(1) * weight.numpy()).sum(1), atol=1e-7)
     assert float(mass.sum()) == approx(1, abs=1e-5)
+
+
+@pytest.mark.slow
+def test_minirocket_leaves_torchs_threads_alone():
+    script = (
+        "import numpy, torch; from gazebench.evaluation import baselines;"
+        "from tests.helpers import simulated;"
+        "torch.set_num_threads(1); torch.get_num_threads(); baselines.KERNELS = 84;"
+        "baselines.minirocket(simulated(duration_s=5).recordings, 2000)(numpy.arange(4));"
+        "print(torch.get_num_threads())"
+    )
+    # numba sets its threads once in a process.
+    assert subprocess.check_output([sys.executable, "-c", script], cwd=REPOSITORY, text=True).strip() == "1"
