@@ -46,6 +46,7 @@ class Metric(NamedTuple):
     kind: Kind = "result"
     digits: int = 3
     per_token: bool = False  # so it does not rank tokenizers with different alphabets
+    share: bool = False  # it runs from 0 to 1, and so does its interval
     pools: bool = True  # False: its mean over folds would mean nothing
     formula: Formula | None = None
     beside: str | None = None  # for a baseline: the metric that it is read against

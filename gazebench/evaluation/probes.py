@@ -34,7 +34,7 @@ CONTROLS = {"untrained_": "The same probe on the model before training.", "chanc
 def _metric(probe: str, score: str, control: str = "") -> Metric:
     name, title = f"probe/{probe}_{{domain}}_{score}", f"{probe.capitalize()} {SCORES[score].lower()}"
     meaning = f"How well a linear probe on the frozen model's states tells {QUESTIONS[probe]}."
-    metric = Metric(name, title.replace("f1", "F1"), meaning, better="higher")
+    metric = Metric(name, title.replace("f1", "F1"), meaning, better="higher", share=True)
     if not control:
         return metric if score == "f1" else metric._replace(kind="detail")
     return metric._replace(

@@ -66,7 +66,8 @@ class Task:
 
 def declare(prefix: str, title: str, meaning: str, kind: Kind, **more: Any) -> dict[str, Metric]:
     """A score of the model, and of each baseline, by the baseline's prefix. `prefix` holds a `{who}`."""
-    own = Metric(prefix.replace("{who}", ""), title, meaning, kind=kind, better="higher")._replace(**more)
+    own = Metric(prefix.replace("{who}", ""), title, meaning, kind=kind, better="higher", share=True)
+    own = own._replace(**more)
     metrics = {"": own}
     for who, (name, means) in BASELINES.items():
         metrics[who] = own._replace(

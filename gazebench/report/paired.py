@@ -111,6 +111,8 @@ def estimate(*sides: Contender) -> Estimate:
     elif min(map(len, people)) < MIN_PEOPLE or not isfinite(interval.high):
         doubt, own, other = FEW_PEOPLE, _by_person(sums[0]), _by_person(sums[-1])
         ahead_for = sum(merit(own[person] - other[person], metric) > 0 for person in own)
+    if metric.share and len(sides) == 1:
+        interval = interval._replace(low=max(interval.low, 0), high=min(interval.high, 1))
     no_verdict = unique(text for side in sides for text in side.flags(no_verdict=True))
     return Estimate(metric, interval, doubt, no_verdict, unique(notes), len(seeds), ahead_for)
 

@@ -102,6 +102,7 @@ NOISY = [0.9, 0.5, 0.9, 0.5, 0.9, 0.56]
                 "It may be no better than y",
             ],
         ),
+        (accuracies([0.6] + [1] * (len(PEOPLE) - 1), 0.3, 0.3), ["to 1.000).", "Recommendation: x."]),
         (accuracies(0.8, 0.6, 0.7, flags={"target_collapsed": "Flat."}), ["No verdict: Flat."]),
     ],
 )
