@@ -119,6 +119,8 @@ def _split_flags(job: Job, context: Context) -> Iterator[Flag]:
         name, role, split = stream.name, stream.role, stream.split
         if stream.trainable and split.unit == "recording":
             text = f"{name} is split by recording, so a person may be in training and test."
+            if job.split.by == "participant":
+                text += " Name its people with participant_pattern or participant_column."
             yield Flag(f"{role}_split_by_recording", text)
         unscored = {SEEN} if stream.trainable else set(split.side) - {TEST}
         people = zip(split.group, split.side, stream.seen, strict=True)
