@@ -4,9 +4,9 @@ import re
 from typing import Any
 
 WITHHELD = "(withheld)"
-# Folders, files and recordings are often named after people, and patterns quote those names.
+# Folders, files and recordings are often named after people, and patterns and filters quote those names.
 PRIVATE_KEY = re.compile(
-    r"(root|dir|folder|path|file|filename|exclude|pattern|spans|init|uri|storage|variants)s?[=:]"
+    r"(root|dir|folder|path|file|filename|exclude|pattern|spans|init|uri|storage|variants)s?[=:]|row_filter"
 )
 LOOKS_LIKE_A_PATH = re.compile(r"[/\\@]|\.(csv|tsv|txt|json|yaml|xlsx|parquet|np[yz]|pt|safetensors)\b")
 MAY_HOLD_A_SLASH = re.compile(r"(objective|activities|_labels|_columns?)$")
@@ -33,7 +33,7 @@ def is_private(key: str, value: Any) -> bool:
 def without_private(config: dict[str, Any]) -> dict[str, Any]:
     shared: dict[str, Any] = {}
     for key, value in config.items():
-        if isinstance(value, dict):
+        if isinstance(value, dict) and key != "row_filter":
             shared[key] = without_private(value)
         else:
             shared[key] = WITHHELD if is_private(key, value) else value

@@ -18,6 +18,7 @@ from pytest import approx
 
 from gazebench import load_model
 from gazebench.errors import StoreError
+from gazebench.results.privacy import without_private, without_private_argument
 from tests.data.writers import write_tables
 from tests.helpers import QUICK, REPOSITORY, SMALL, TINY, finish, metrics, mlflow_runs, simulated, start
 
@@ -117,6 +118,13 @@ def test_names_in_paths_and_patterns_reach_nothing_that_is_shared(gazebench):
     assert sorted(run.info.run_name.partition(" |")[0] for run in jobs) == [
         f"min_events=20 root=value {number}" for number in (1, 2)
     ]
+
+
+@pytest.mark.parametrize("typed", ["row_filter={subject:Annika}", "row_filter.subject=Annika"])
+def test_a_row_filter_may_name_a_person_too(typed):
+    assert "Annika" not in without_private_argument(f"dataset.{typed}")
+    assert "Annika" not in str(without_private({"dataset": {"row_filter": {"subject": ["Annika"]}}}))
+    assert without_private({"row_filter": None}) == {"row_filter": None}
 
 
 @pytest.mark.slow
