@@ -158,6 +158,12 @@ def test_folds_that_leave_people_untested_say_so(report, folds, everyone, is_sai
     assert answer(page).endswith("python -m gazebench -m split.fold=all") == is_said
 
 
+def test_more_folds_are_not_advised_for_people_whom_the_model_learnt_from(report):
+    seen = {"scores": losses(["A", "B"]), "people": 16, "flags": {"target_seen": "14 are not scored."}}
+    text = answer(report({"seed": [0, 1]}, lambda _: seen))
+    assert "14 are not scored." in text and "split.fold=all" not in text
+
+
 def test_a_search_names_its_best_settings(report):
     rates = [0.00412345678912, 0.00123456789123, 0.009]
     plan = {
