@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
+from gazebench.data.recording import Recording
 from gazebench.data.splits import TRAIN, VALIDATION
 from gazebench.evaluation.keys import fingerprint, learner_key
 from gazebench.evaluation.stream import Stream
@@ -65,16 +66,18 @@ class Training:
         return self.learner.load(Bundle(saved.arrays, saved.facts | facts), self.data.tokenizer, self.trainer)
 
 
+def _valid_seconds(recordings: list[Recording]) -> int:
+    return round(sum(own.valid.sum() * own.interval_ms for own in recordings) / 1000)
+
+
 def training_data(stream: Stream, weights: Weights = "size", *, reads_tokens: bool = True) -> TrainingData:
     """A source's size is its tokens or, for a learner that reads none, its seconds of valid gaze."""
     names = [corpus.name for corpus in stream.corpora]
     train = [stream.sequences(TRAIN, name) for name in names]
     recordings = [stream.recordings(TRAIN, name) for name in names]
     if weights == "size":
-        seconds = [
-            round(sum(own.valid.sum() * own.interval_ms for own in part) / 1000) for part in recordings
-        ]
-        weights = tuple(max(1, size) for size in (map(len, train) if reads_tokens else seconds))
+        sizes = map(len, train) if reads_tokens else map(_valid_seconds, recordings)
+        weights = tuple(max(1, size) for size in sizes)
     elif isinstance(weights, str):
         weights = (1,) * len(names)
     return TrainingData(

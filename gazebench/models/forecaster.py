@@ -70,7 +70,7 @@ class Forecaster:
         self._ahead, self._next_sample = (_open_head(saved, prefix) for prefix in (AHEAD, NEXT_SAMPLE))
         self.step_ms: float = saved.facts["forecaster"]["step_ms"]
         self.centre_deg: list[float] = saved.facts["forecaster"]["centre_deg"]
-        self.blinks = Blinks(*saved.facts["forecaster"].get("blinks", ()))
+        self.blinks = Blinks(*saved.facts["forecaster"]["blinks"])
 
     def predict(
         self, samples: Gaze, times_ms: np.ndarray, states: np.ndarray, age_ms: np.ndarray, horizon_ms: float

@@ -74,6 +74,13 @@ class Learner(Settings):
             )
         return start.learner.model_copy(update={"init": self.init})
 
+    def require_continues(self, start: "Model") -> None:
+        """Refuse to fine-tune `start` with any other learner than `continuing` gives."""
+        if self.continuing(start).model_dump(exclude={"name"}) != self.model_dump(exclude={"name"}):
+            raise ConfigError(
+                f"To fine-tune the model {start.learner.name}, fit with `learner.continuing(start)`."
+            )
+
     def fit(
         self,
         data: TrainingData,

@@ -35,10 +35,7 @@ def start_network(network: Network, learner: Learner, data: TrainingData, start:
     if start is None:
         network.head.start_at_marginal(torch.from_numpy(np.concatenate([s.values for s in data.train])))
         return
-    if learner.continuing(start).model_dump(exclude={"name"}) != learner.model_dump(exclude={"name"}):
-        raise ConfigError(
-            f"To fine-tune the model {start.learner.name}, fit with `learner.continuing(start)`."
-        )
+    learner.require_continues(start)
     if start.tokenizer.channels != data.tokenizer.channels:
         raise ConfigError(
             f"model.init={learner.init} reads the tokens of its own {start.tokenizer.name}, which are "

@@ -6,12 +6,9 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-import yaml
-
-from gazebench.results.folder import CONFIG, Result
+from gazebench.results.folder import Result
 from gazebench.results.sweeps import Sweep
 
-LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)  # ten times faster, where it is built
 BULKY = (".safetensors", "tokens.parquet", "trace.json")  # a whole sweep's would fill the memory
 
 
@@ -41,7 +38,7 @@ class SweepJob:
 
     @cached_property
     def config(self) -> dict[str, Any]:
-        return yaml.load(self.result.files.get(CONFIG, b"{}") if self.result else b"{}", LOADER)
+        return self.result.config if self.result else {}
 
 
 def flat(config: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:

@@ -14,12 +14,13 @@ import yaml
 
 from gazebench.evaluation.metric import Metric
 from gazebench.report.drawing import Mark, Panel, Plot, chart
-from gazebench.report.jobs import LOADER, SweepJob, flat
+from gazebench.report.jobs import SweepJob, flat
 from gazebench.report.paired import Contender, estimate
 from gazebench.report.study import Condition, Row, Study, without
 from gazebench.report.table import Table
 from gazebench.report.tables import named
 from gazebench.report.words import ALPHABETS, CONTEXT, MINUS, STRIDE, Entry, grouped, heading, number, unique
+from gazebench.results.folder import LOADER
 
 DATASETS = {"aea", "ritw", "egtea"}
 PAIRED = ("ang_delta", "vq_delta")

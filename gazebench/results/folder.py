@@ -7,6 +7,8 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+import yaml
+
 from gazebench.errors import StoreError
 from gazebench.evaluation.health import SKETCHES
 from gazebench.evaluation.metric import Metric
@@ -24,6 +26,7 @@ from gazebench.tokenizers import Tokenizer
 FORMAT_VERSION = 2
 MANIFEST, METRICS, CONFIG = "result.json", "metrics.json", "config.yaml"
 OWNER = "result"
+LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)  # ten times faster, where it is built
 USUAL_FILES = (
     *(MANIFEST, METRICS, CONFIG, SCORES, DECLARED, MODEL_FILE, TOKENIZER_FILE, SKETCHES),
     *("recordings.csv", "losses.parquet", "per_person.csv", "tokens.parquet", "target_tokens.parquet"),
@@ -76,6 +79,11 @@ class Result:
         return open_model(
             parse_bundle(self.files[MODEL_FILE]), Tokenizer.from_json(self.json(TOKENIZER_FILE))
         )
+
+    @property
+    def config(self) -> dict[str, Any]:
+        """The settings that it ran with; empty for a job that the command line did not start."""
+        return yaml.load(self.files.get(CONFIG, b"{}"), LOADER)
 
     def json(self, name: str) -> Any:
         return json.loads(self.files[name])

@@ -6,8 +6,6 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any
 
-import yaml
-
 from gazebench.models.files import MODEL_FILE, TOKENIZER_FILE
 from gazebench.report import FIGURES_OWNER, REPORT_OWNER, STAMP
 from gazebench.results.folder import CONFIG, METRICS, Result, run_name, to_json
@@ -67,8 +65,7 @@ def sweep_view(sweep: Sweep, folder: Path) -> dict[str, Any]:
 
 
 def job_content(result: Result, folder: Path, personal: bool) -> RunContent:
-    config = yaml.load(result.files.get(CONFIG, b"{}"), getattr(yaml, "CSafeLoader", yaml.SafeLoader))
-    config = config if personal else without_private(config)
+    config = result.config if personal else without_private(result.config)
     curves = result.json("curves.json") if "curves.json" in result.files else {}
     files = {name: content for name, content in result.files.items() if personal or name in SHARED_FILES}
     files.pop(MODEL_FILE, None)

@@ -14,7 +14,6 @@ from zipfile import BadZipFile, ZipFile, ZipInfo, is_zipfile
 
 from gazebench.errors import DataError
 
-TEXT_FILES = r".*\.(csv|tsv|txt)(\.gz)?"
 HIDDEN = re.compile(r"\.|~\$|__MACOSX$|lost\+found$")
 MAX_FILE_BYTES, MAX_SIDECAR_BYTES, BLOCK_BYTES = 2 * 2**30, 16 * 2**20, 8 * 2**20
 MAX_GZIP_RATIO = 1032  # the most that deflate can shrink anything

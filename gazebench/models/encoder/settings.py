@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING, ClassVar
 
 from pydantic import Field
 
-from gazebench.errors import ConfigError
 from gazebench.models.files import MODEL_FILE, TOKENIZER_FILE
 from gazebench.models.learner import Learner, Model, TrainingData
 from gazebench.models.saved import open_model
@@ -45,10 +44,7 @@ class EncoderSettings(Learner):
 
         network = new_network(self.width, self.layers, seed)
         if start is not None:
-            if self.continuing(start).model_dump(exclude={"name"}) != self.model_dump(exclude={"name"}):
-                raise ConfigError(
-                    f"To fine-tune the model {start.learner.name}, fit with `learner.continuing(start)`."
-                )
+            self.require_continues(start)
             load_weights(network, start.saved.arrays)
         batches = pair_batches(data, self.simulated_share, trainer, seed)
         saved = train(
