@@ -4,5 +4,5 @@ context_len: 16
 layers: 2
 width: 64
 heads: 4
-attention: full  # or sliding, which scores and embeds several times as fast
+attention: sliding  # or full, in which every layer sees the whole window
 targets: all  # last is the paper's one target per window

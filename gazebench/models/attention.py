@@ -1,6 +1,7 @@
 """The Transformer's network."""
 
 import math
+from typing import ClassVar
 
 import torch
 from torch import Tensor, nn
@@ -33,8 +34,10 @@ class Block(nn.Module):
         if last_only:
             x, normed = x[:, -1:], normed[:, -1:]
         query = self.query(normed).unflatten(-1, (self.heads, -1)).transpose(1, 2)
-        causal = bias is None and not last_only
-        attended = F.scaled_dot_product_attention(query, key, value, bias, is_causal=causal)
+        if bias is None:
+            attended = F.scaled_dot_product_attention(query, key, value, is_causal=not last_only)
+        else:  # with a bias to learn, torch's own takes twice as long on a CPU
+            attended = (query * query.shape[-1] ** -0.5 @ key.mT).add_(bias).softmax(-1) @ value
         x = x + self.mix(attended.transpose(1, 2).flatten(2))
         return x + self.down(F.relu(self.up(self.mlp_norm(x)), inplace=True))
 
@@ -64,16 +67,15 @@ class SlidingTransformer(Network):
     """
 
     slides = True
+    # Chosen on validation splits: the table and the distances have further to go than the layers.
+    rate_factors: ClassVar = {"hidden": 0.75, "matrices": 2.5, "vectors": 5.0}
 
     def __init__(self, settings: Shape, vocab_size: int, layers: int, heads: int) -> None:
         super().__init__(settings, vocab_size)
         self.blocks = nn.ModuleList(Block(settings.width, heads) for _ in range(layers))
         self.norm = nn.LayerNorm(settings.width)
         reaches = [(settings.context_len - 1 + layer) // layers for layer in range(layers)]
-        slopes = 2.0 ** -torch.linspace(-1, 4, heads)  # from the latest token or two, to all alike
-        self.by_distance = nn.ParameterList(
-            -slopes[:, None].mul(torch.arange(n + 1)).flatten() for n in reaches
-        )
+        self.by_distance = nn.ParameterList(_first_attention(heads, reach).flatten() for reach in reaches)
 
     def forward(self, windows: Tensor, last_only: bool = False) -> Tensor:
         x, place = self.head.embed(windows), torch.arange(windows.shape[1], device=windows.device)
@@ -86,3 +88,13 @@ class SlidingTransformer(Network):
         return self.norm(x)
 
     hidden_matrices = Transformer.hidden_matrices
+
+
+def _first_attention(heads: int, reach: int) -> Tensor:
+    """Scores by distance, shape (heads, reach + 1). Fixations and saccades alternate, so four heads start on
+    the token before, on tokens of the latest one's kind, on those of the other kind, and on all alike.
+    """
+    distance = torch.arange(reach + 1.0)
+    odd, fading = distance % 2, distance / 4
+    roles = torch.stack([2 * (distance - 1).abs(), fading + 2 * odd, fading + 2 * (1 - odd), fading / 4])
+    return -roles[torch.arange(heads) % len(roles)]

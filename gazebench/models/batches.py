@@ -15,3 +15,4 @@ class Batches:
     validation: list[list[Batch]]  # for each source
     shares: list[float]  # of each source in the validation loss
     epoch_steps: int  # about how many steps see the training data once
+    windows_in_a_row: int = 1  # of a batch

@@ -9,7 +9,7 @@ from torch import Tensor, nn
 from gazebench.errors import DataError
 from gazebench.models.learner import Model
 from gazebench.models.network import Network, TokenHead
-from gazebench.models.windows import windows_at_once
+from gazebench.models.windows import states_ending
 
 
 class GazeModule(nn.Module):
@@ -71,11 +71,10 @@ class GazeModule(nn.Module):
         return torch.cat([padding, rows], dim=1), real
 
     def _states(self, rows: Tensor, row: Tensor, position: Tensor) -> Tensor:
-        windows = rows[
-            row[:, None], position[:, None] + 1 + torch.arange(self.context_len, device=rows.device)
-        ]
-        parts = windows.split(windows_at_once(self.context_len, rows.device))
-        return torch.cat([self.network(part, last_only=True)[:, 0] for part in parts])
+        ends = (row * rows.shape[1] + position + self.context_len).numpy(force=True)
+        if not len(ends):  # no state, but one that is tied to the weights, so that a loss has a gradient
+            return self.network(rows[:0, : self.context_len], last_only=True)[:, 0]
+        return torch.cat([states for _, states in states_ending(self.network, rows.flatten(0, 1), ends)])
 
     def _spread(self, states: Tensor, where: Tensor) -> Tensor:
         return states.new_zeros(*where.shape, self.width).index_put((where,), states)

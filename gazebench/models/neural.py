@@ -17,11 +17,10 @@ from gazebench.models.learner import Learner, Model, TokenScorer, TrainingData
 from gazebench.models.module import GazeModule
 from gazebench.models.network import GaussianHead, Network
 from gazebench.models.token_live import TokenLive
-from gazebench.models.windows import Windows, windows_at_once
+from gazebench.models.windows import Windows, states_ending, windows_at_once
 from gazebench.store.bundle import Bundle
 from gazebench.tokenizers import Sequences, Tokenizer
 
-TILE_CONTEXTS = 3  # how many contexts' worth of states a network that slides gives from one window
 MakeNetwork = Callable[[int], Network]  # from the size of the vocabulary
 
 
@@ -137,20 +136,4 @@ class NeuralModel(TokenScorer, TokenEmbedder):
 
     @torch.inference_mode()
     def _states_ending(self, windows: Windows, ends: np.ndarray) -> Iterator[tuple[slice, Tensor]]:
-        """The states after these sorted places in the stream, some rows at a time."""
-        context_len = self.context_len
-        new = TILE_CONTEXTS * context_len if self.network.slides else 1  # states from one window
-        tiles = ends // new
-        if np.count_nonzero(np.diff(tiles, prepend=-1)) * (TILE_CONTEXTS + 1) > len(ends):
-            new, tiles = 1, ends  # few and far apart
-        firsts = np.append(np.flatnonzero(np.diff(tiles, prepend=-1)), len(ends))
-        size = windows_at_once(context_len + new - 1, self.device)
-        for start in range(0, len(firsts) - 1, size):
-            own = firsts[start : start + size + 1]
-            rows, places = (
-                slice(own[0], own[-1]),
-                new * tiles[own[:-1], None] + np.arange(1 - context_len, new),
-            )
-            batch = torch.from_numpy(windows.stream.take(places, axis=0, mode="clip")).to(self.device)
-            states = self.network(batch, last_only=new == 1)[:, -new:]
-            yield rows, states[np.repeat(np.arange(len(batch)), np.diff(own)), ends[rows] % new]
+        yield from states_ending(self.network, torch.from_numpy(windows.stream).to(self.device), ends)

@@ -17,7 +17,9 @@ ITERATIONS = 3
 
 
 class MuonAdamW(torch.optim.Optimizer):
-    """A network may name its `hidden_matrices()`, each a stack of squares of one width."""
+    """A network may name its `hidden_matrices()`, each a stack of squares of one width, and have
+    `rate_factors`, which scale the learning rates of the three groups but not how fast their weights decay.
+    """
 
     def __init__(self, network: nn.Module, learning_rate: float, weight_decay: float) -> None:
         hidden: list[Tensor] = getattr(network, "hidden_matrices", list)()
@@ -31,6 +33,10 @@ class MuonAdamW(torch.optim.Optimizer):
                 "weight_decay": 0.0,
             },
         ]
+        for group in groups:
+            factor = getattr(network, "rate_factors", {}).get(group["name"], 1)
+            group["lr"] = learning_rate * factor
+            group.setdefault("weight_decay", weight_decay / factor)
         super().__init__(groups, {"lr": learning_rate, "weight_decay": weight_decay})
 
     def step(self, closure: Callable[[], Any] | None = None) -> Any:

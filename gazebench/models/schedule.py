@@ -8,7 +8,7 @@ from gazebench.models.trainer_settings import TrainerSettings
 
 CHECK_GROWTH = 0.25  # checks thin out, since losses change with the logarithm of the steps
 MAX_STRETCH_STEPS = 500  # between validations, which is where a killed training can resume
-MIN_STEPS, MIN_EPOCHS = 60, 4  # before which a flat loss may only mean that learning has not begun
+MIN_STEPS, MIN_EPOCHS = 60, 3  # before which a flat loss may only mean that learning has not begun
 DIVERGED_BITS = 5  # a model starts at the marginal distribution; this much worse, it has blown up
 STILL_LEARNING_BITS = 0.01
 UNSLOWED = 0.3  # a loss that still falls at this share of its mean pace has not levelled off

@@ -42,8 +42,9 @@ def train(
     """
     device = device_facts(settings.accelerator)
     first = next(batches.draw(0))
-    batch_size = len(first[0] if isinstance(first, tuple) else first)
-    if batch_size < settings.devices:
+    rows = len(first[0] if isinstance(first, tuple) else first)
+    batch_size = rows * batches.windows_in_a_row
+    if rows < settings.devices:
         raise ConfigError(f"trainer.devices={settings.devices} cannot share batches of {batch_size} windows.")
     if settings.precision == "16-mixed" and device["device"] == "cpu":
         raise ConfigError("trainer.precision=16-mixed needs a GPU. On a CPU, use bf16-mixed.")

@@ -14,8 +14,8 @@ class TransformerSettings(NextTokenLearner):
     name: str = "transformer"
     layers: int = Field(2, ge=1, le=48)
     heads: int = Field(4, ge=1)
-    # "full": every layer sees the whole window. "sliding": the layers share it out, and scoring is quicker.
-    attention: Literal["full", "sliding"] = "full"
+    # "sliding": the layers share the context out. "full": each sees the whole window, which is much slower.
+    attention: Literal["sliding", "full"] = "sliding"
 
     @model_validator(mode="after")
     def _heads_divide_width(self) -> Self:

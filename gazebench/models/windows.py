@@ -1,5 +1,6 @@
 """Windows of tokens, cut from one padded stream: all of them to score, or draws to train on."""
 
+import math
 from collections.abc import Iterator
 from functools import partial
 from itertools import chain, count, islice
@@ -14,25 +15,39 @@ from gazebench.models.network import Network
 from gazebench.models.trainer_settings import MAX_BATCH, TrainerSettings
 from gazebench.tokenizers import Sequences
 
-TOKENS_AT_ONCE = 4096  # small enough to stay in the processor's cache
-VALIDATION_TARGETS = 16_384
+TOKENS_AT_ONCE = 1024  # small enough to stay in the processor's cache
+VALIDATION_TARGETS = 8192
 MIN_BATCH, MIN_BATCHES_PER_EPOCH = 16, 12
 WINDOWS_PER_SHIFT = 16
+TILE_CONTEXTS = 3  # how many contexts' worth of states a network that slides gives from one window
 WINDOWS_PER_DRAW = 65_536
+ROW_TARGETS, MIN_ROWS = 64, 4  # of a batch whose windows are joined
 
 
 def window_batches(data: TrainingData, network: Network, settings: TrainerSettings, seed: int) -> Batches:
-    sources = [Windows(sequences, network) for sequences in data.train]
-    per_epoch, size = sum(source.per_epoch for source in sources), settings.batch_size
+    shape, size = network.settings, settings.batch_size
+    per_epoch = sum(len(own) // (1 if shape.targets == "last" else shape.context_len) for own in data.train)
     if settings.patience is not None:
         # With only a few batches to an epoch, a model learns the data by heart before it learns its rules.
         size = min(size, max(MIN_BATCH, per_epoch // MIN_BATCHES_PER_EPOCH))
+    joined = 1
+    if network.slides and shape.targets == "all" and _draws_all_tokens_alike(settings):
+        # In a longer row more targets have their whole context, as they will have when they are scored.
+        joined = max(1, min(ROW_TARGETS // shape.context_len, size // max(MIN_ROWS, settings.devices)))
+        if settings.patience is None:  # a fixed budget is spent exactly
+            joined = math.gcd(joined, size)
+    sources = [Windows(sequences, network, joined) for sequences in data.train]
     return Batches(
-        draw=partial(_draw, sources, data.shares, size, settings, seed),
-        validation=[Windows(sequences, network).validation() for sequences in data.validation],
+        draw=partial(_draw, sources, data.shares, size // joined, settings, seed),
+        validation=[Windows(sequences, network, joined).validation() for sequences in data.validation],
         shares=data.shares,
         epoch_steps=per_epoch // size,
+        windows_in_a_row=joined,
     )
+
+
+def _draws_all_tokens_alike(settings: TrainerSettings) -> bool:
+    return settings.sampling == "token" and settings.max_windows_per_recording is None
 
 
 def _draw(
@@ -54,25 +69,43 @@ def windows_at_once(context_len: int, device: torch.device) -> int:
     return max(1, (TOKENS_AT_ONCE if device.type == "cpu" else MAX_BATCH) // context_len)
 
 
-class Windows:
-    """A window is named by where it ends in the stream, and holds `context_len` + 1 values."""
+def states_ending(network: Network, stream: Tensor, ends: np.ndarray) -> Iterator[tuple[slice, Tensor]]:
+    """The states after these sorted places in a padded stream, some of `ends` at a time."""
+    context_len = network.settings.context_len
+    new = TILE_CONTEXTS * context_len if network.slides else 1  # states from one window
+    tiles = ends // new
+    if np.count_nonzero(np.diff(tiles, prepend=-1)) * (TILE_CONTEXTS + 1) > len(ends):
+        new, tiles = 1, ends  # few and far apart
+    firsts = np.append(np.flatnonzero(np.diff(tiles, prepend=-1)), len(ends))
+    size = windows_at_once(context_len + new - 1, stream.device)
+    for start in range(0, len(firsts) - 1, size):
+        own = firsts[start : start + size + 1]
+        rows, places = slice(own[0], own[-1]), new * tiles[own[:-1], None] + np.arange(1 - context_len, new)
+        states = network(stream[places.clip(0, len(stream) - 1)], last_only=new == 1)[:, -new:]
+        yield rows, states[np.repeat(np.arange(len(places)), np.diff(own)), ends[rows] % new]
 
-    def __init__(self, sequences: Sequences, network: Network) -> None:
-        self.sequences = sequences
-        self.context_len = network.settings.context_len
+
+class Windows:
+    """A window is named by where it ends in the stream, and holds `length` + 1 values.
+
+    It is `joined` contexts long. A context of padding parts any two sequences in it.
+    """
+
+    def __init__(self, sequences: Sequences, network: Network, joined: int = 1) -> None:
+        self.sequences, self.length = sequences, joined * network.settings.context_len
         self.one_target = network.settings.targets == "last"
-        self.per_epoch = len(sequences) // (1 if self.one_target else self.context_len)
-        self.stream, self.token_ends = sequences.padded(self.context_len, network.head.pad)
+        self.stream, self.token_ends = sequences.padded(network.settings.context_len, network.head.pad)
 
     def cut(self, ends: np.ndarray) -> Tensor:
-        return torch.from_numpy(self.stream[ends[:, None] + np.arange(-self.context_len, 1)])
+        places = ends[:, None] + np.arange(-self.length, 1)
+        return torch.from_numpy(self.stream.take(places, axis=0, mode="clip"))  # both ends are padding
 
     def validation(self) -> list[Batch]:
         """Fixed windows over the targets, or over a sample of very many."""
         ends = self._tiling(np.random.default_rng(0))
-        limit = VALIDATION_TARGETS // (4 if self.one_target else self.context_len)
+        limit = VALIDATION_TARGETS // (4 if self.one_target else self.length)
         windows = self.cut(np.random.default_rng(0).permutation(ends)[:limit])
-        return list(windows.split(windows_at_once(self.context_len, windows.device)))
+        return list(windows.split(windows_at_once(self.length, windows.device)))
 
     def _tiling(self, rng: np.random.Generator) -> np.ndarray:
         """Ends of windows that together hold each token as a target, nearly all of them just once.
@@ -82,13 +115,13 @@ class Windows:
         """
         if self.one_target:
             return self.token_ends
-        stretch = self.token_ends // (WINDOWS_PER_SHIFT * self.context_len)
-        shift = rng.integers(self.context_len, size=stretch[-1] + 1)[stretch]
-        ends = self.token_ends + (shift - self.token_ends) % self.context_len
+        stretch = self.token_ends // (WINDOWS_PER_SHIFT * self.length)
+        shift = rng.integers(self.length, size=stretch[-1] + 1)[stretch]
+        ends = self.token_ends + (shift - self.token_ends) % self.length
         return ends[np.diff(ends, prepend=-1) != 0]
 
     def epochs(self, settings: TrainerSettings, rng: np.random.Generator) -> Iterator[np.ndarray]:
-        if settings.sampling == "token" and settings.max_windows_per_recording is None:
+        if _draws_all_tokens_alike(settings):
             while True:
                 yield rng.permutation(self._tiling(rng))
         borders = np.flatnonzero(np.diff(self.sequences.token_recording())) + 1

@@ -1,6 +1,7 @@
 """The command line. Heavy imports wait until the settings are known to be good."""
 
 import argparse
+import gc
 import io
 import os
 import shlex
@@ -13,12 +14,14 @@ from omegaconf.errors import OmegaConfBaseException
 
 from gazebench.errors import ConfigError, GazebenchError
 from gazebench.results.privacy import WITHHELD, without_private_argument
+from gazebench.runner import GC_THRESHOLD
 from gazebench.runner.arguments import quoted, to_override
 
 CONFIG_MODULE = "gazebench.conf"
 
 
 def main(arguments: list[str]) -> int:
+    gc.set_threshold(GC_THRESHOLD)
     if isinstance(sys.stdout, io.TextIOWrapper):
         # A name must not crash a terminal that cannot show it.
         sys.stdout.reconfigure(errors="backslashreplace")

@@ -15,6 +15,7 @@ from gazebench.errors import GazebenchError
 from gazebench.pipeline.run import run_job, token_files
 from gazebench.results.folder import CONFIG, Result, write_result
 from gazebench.results.sweeps import FAILURE
+from gazebench.runner import GC_THRESHOLD
 from gazebench.runner.composer import config_text
 from gazebench.runner.spec import Spec
 
@@ -25,7 +26,6 @@ def execute(
     config: dict[str, Any], folder: Path, *, progress: bool = False, key: str | None = None
 ) -> Result:
     """`key` is the one that the job was planned with."""
-    gc.set_threshold(50_000)  # at Python's 700, a fifth of importing torch and MLflow goes to the collector
     spec = Spec.from_config(config)
     job = spec.load_job()
     if key not in (None, job.key()):
@@ -41,6 +41,7 @@ def execute(
 
 def execute_launched(_: object) -> dict[str, float | None]:
     """What a Hydra launcher calls. The config is the one that was planned, whatever was edited since."""
+    gc.set_threshold(GC_THRESHOLD)
     if "SLURM_JOB_ID" in os.environ:  # or torch would start a thread for every core of a shared node
         os.environ.setdefault("OMP_NUM_THREADS", os.environ.get("SLURM_CPUS_PER_TASK", "1"))
     folder = Path(HydraConfig.get().runtime.output_dir)

@@ -72,7 +72,8 @@ def test_lightnings_own_callbacks_work(tmp_path):
             replace(DATA, name=name), callbacks=callbacks, patience=None, learning_rate=0.01
         ).saved.facts
     assert [point["step"] for point in facts["curve"]] == [0, 10, 20]
-    assert facts["curve"][-1]["learning_rate/hidden"] == pytest.approx(0.01)
+    rates = [facts["curve"][-1][f"learning_rate/{group}"] for group in ("hidden", "matrices", "vectors")]
+    assert rates == pytest.approx([0.0075, 0.025, 0.05])
     names = [f"{name}-step={step}.ckpt" for name in ("first", "second") for step in (10, 20)]
     assert sorted(path.name for path in tmp_path.iterdir()) == names
     assert torch.load(tmp_path / names[1])["global_step"] == 20
@@ -119,13 +120,13 @@ def test_precision_and_clipping_take_effect():
     assert 0 < abs(losses[0] - losses[1]) < 0.05 < np.log2(5) - losses[1]
 
 
-@pytest.mark.parametrize("length", [100, 20_000])
-def test_without_patience_the_budget_is_the_same_for_any_amount_of_data(length):
-    facts = fit(
-        cycle_data(length), max_steps=70, patience=None, min_gain_bits=9, callbacks=[watch()]
-    ).saved.facts
-    assert [(step["step"], len(step["batch"])) for step in SEEN] == [(n + 1, 64) for n in range(70)]
-    assert (facts["steps"], facts["batch_size"]) == (70, 64)
+@pytest.mark.parametrize(("length", "size"), [(100, 64), (20_000, 64), (20_000, 50), (20_000, 3)])
+def test_without_patience_the_budget_is_the_same_for_any_amount_of_data(length, size):
+    settings = {"max_steps": 70, "batch_size": size, "patience": None, "min_gain_bits": 9}
+    facts = fit(cycle_data(length), callbacks=[watch()], **settings).saved.facts
+    targets = [(step["step"], step["batch"][:, 1:].numel()) for step in SEEN]
+    assert targets == [(n + 1, size * SMALL.context_len) for n in range(70)]
+    assert (facts["steps"], facts["batch_size"]) == (70, size)
 
 
 @pytest.mark.parametrize(
@@ -186,7 +187,7 @@ def test_sigterm_is_left_to_whoever_handled_it_before():
 def test_sources_are_drawn_and_validated_by_their_shares():
     parts = [sequences(np.zeros(4000)), sequences(np.ones(400))]
     data = replace(data_of(None, None, 2), train=parts, validation=parts, shares=[0.25, 0.75])
-    curve = fit(data, max_steps=20, callbacks=[watch()]).saved.facts["curve"]
+    curve = fit(data, max_steps=20, batch_size=1024, patience=None, callbacks=[watch()]).saved.facts["curve"]
     windows = torch.cat([step["batch"] for step in SEEN])
     assert (windows == 1).any(1).float().mean() == pytest.approx(0.75, abs=0.04)
     assert curve[0]["validation_bits"] == pytest.approx(-np.log2([10 / 11, 1 / 11]) @ [0.25, 0.75], abs=0.3)
@@ -259,7 +260,7 @@ def test_two_processes_train_one_model_from_the_command_line(gazebench, tmp_path
     finish(start(tmp_path, *job, *shared, "hydra.run.dir=two", env=path))
     assert gazebench(*job, "hydra.run.dir=one")[0] == 0
     (first, rows), (second, _) = (json.loads((tmp_path / f"rank{rank}.json").read_text()) for rank in (0, 1))
-    assert first != second and rows == 8
+    assert first != second and rows == 2  # of four windows each
     alone, together = (load_model(tmp_path / name).saved.facts["curve"] for name in ("one", "two"))
     assert_array_equal(*([point["step"] for point in curve] for curve in (alone, together)))
     assert_allclose(

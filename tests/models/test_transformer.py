@@ -11,7 +11,7 @@ from gazebench import make_tokenizer
 from gazebench.errors import ConfigError, TrainingError
 from gazebench.models.neural import new_network
 from gazebench.models.settings import TrainerSettings, TransformerSettings
-from gazebench.models.windows import Windows, window_batches
+from gazebench.models.windows import window_batches
 from gazebench.tokenizers import Sequences
 from tests.helpers import sequences
 from tests.models.helpers import data_of, fit, random_model
@@ -103,6 +103,15 @@ def test_sliding_states_are_alike_whether_few_or_all_are_asked_for(context_len, 
     assert_allclose(model.states(tokens, index), states[index] * (index >= 0)[:, None], atol=1e-5)
 
 
+def test_a_joined_row_has_the_loss_that_scoring_gives_its_tokens():
+    model, rng = random_model(), np.random.default_rng(0)
+    lists = [rng.integers(9, size=length) for length in (20, 9)]
+    row = torch.from_numpy(np.concatenate([[9] * 16, lists[0], [9] * 16, lists[1]]))
+    nats, count = model.network.loss(row[None])
+    assert count == 29
+    assert nats.item() / np.log(2) == pytest.approx(model.bits(sequences(*lists)).sum(), abs=1e-3)
+
+
 def test_sizes_of_no_use_are_refused_but_still_open():
     with pytest.raises(ConfigError, match=r"context_len=2048 is over the limit of 512"):
         TransformerSettings(context_len=2048).check(make_tokenizer())
@@ -140,12 +149,14 @@ def targets_drawn(lists, **settings):
     return torch.cat(list(islice(batches.draw(0), settings["max_steps"]))).numpy()
 
 
-def test_training_windows_reach_every_token_and_never_join_two_sequences():
+def test_training_windows_reach_every_token_and_no_context_joins_two_sequences():
     windows = targets_drawn(
-        [np.arange(start, start + 25) for start in range(0, 1000, 100)], targets="all", max_steps=3
+        [np.arange(start, start + 25) for start in range(0, 1000, 100)], targets="all", max_steps=6
     )
     assert len(set(windows[:, 1:].ravel()) - {1000}) == 250
-    assert all(len(set(window[window < 1000] // 100)) == 1 for window in windows)
+    contexts = np.lib.stride_tricks.sliding_window_view(windows, 17, axis=1).reshape(-1, 17)
+    assert windows.shape[1] == 65
+    assert max(len(set(context[context < 1000] // 100)) for context in contexts) == 1
 
 
 def test_recordings_can_be_drawn_uniformly_under_a_cap():
@@ -162,7 +173,9 @@ def test_a_seed_fixes_the_model_and_the_best_checkpoint_is_kept():
     small = TransformerSettings(layers=1, width=32)
     first, again, other = (train(training, validation, 30, seed, small, max_steps=62) for seed in (0, 0, 1))
     assert first.saved.facts["curve"] == again.saved.facts["curve"] != other.saved.facts["curve"]
-    kept = Windows(validation, first.network).validation()
+    (kept,) = window_batches(
+        data_of(training, validation, 30), first.network, TrainerSettings(), 0
+    ).validation
     nats, count = first.network.loss(kept[0])
     losses = [point["validation_bits"] for point in first.saved.facts["curve"]]
     assert (nats / count).item() / np.log(2) == pytest.approx(min(losses), abs=1e-4)
