@@ -1,39 +1,32 @@
 """A dataset: a reader, a folder, and what to leave out or change."""
 
-import json
 import os
 import pkgutil
 import shlex
 from collections import Counter
-from collections.abc import Callable, Collection, Mapping
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Mapping
 from dataclasses import replace
-from fnmatch import fnmatchcase
 from functools import partial
-from pathlib import Path, PurePosixPath
-from typing import Any, Literal, Self, TypeVar
+from pathlib import Path
+from typing import Any, Literal, Self
 
 from pydantic import Field, SerializeAsAny, field_validator, model_validator
 
-from gazebench.data import folder, readers
+from gazebench.data import readers
 from gazebench.data.activities import ActivitySettings, Pattern, picked
 from gazebench.data.corpus import Corpus
+from gazebench.data.dataset_files import DatasetFiles, included, listed
 from gazebench.data.reader import Generator, Reader
-from gazebench.data.readers.files import file_size, is_file
+from gazebench.data.readers.files import is_file
 from gazebench.data.recording import Recording
-from gazebench.data.repeats import without_repeats
-from gazebench.data.screening import Unusable, find_copies, screen
+from gazebench.data.screening import find_copies
 from gazebench.data.shift import add_noise, needs_interpolation, resample, rotate
 from gazebench.errors import ConfigError, DataError, MissingDataset
-from gazebench.settings import build, locate, preset, suggest, take
+from gazebench.settings import build, locate, preset, take
 
 __all__ = ["Corpus", "Dataset", "Generator", "Reader"]
 
-# Each thread holds one file's columns in memory, so large files are read one at a time.
-MAX_THREADS, LARGE_FILE_BYTES = 4, 64 * 2**20
-MAX_LISTED = 3
 SAME_RATE_RATIO = 1.2
-T = TypeVar("T")
 
 
 class Dataset(ActivitySettings):
@@ -80,23 +73,23 @@ class Dataset(ActivitySettings):
         """Raise `MissingDataset` if there is nothing to load. Reads no recording."""
         self._spans_table(where)
         if not isinstance(self.reader, Generator):
-            self._included_files(self._files(where), where)
+            self._files(where).included_ids()
 
     def load(self, where: str = "dataset") -> Corpus:
         """`where` is the name that the user knows this dataset's settings by, for messages."""
         left_out: dict[str, str] = {}
         if isinstance(self.reader, Generator):
             made = {recording.id: recording for recording in self.reader.generate()}
-            found = {id: made[id] for id in self._included({id: id for id in made}, where)}
+            found = {id: made[id] for id in included(self.exclude, {id: id for id in made}, where)}
             ids, notes = set(made), []
         else:
             files = self._files(where)
-            found, left_out, ids = self._read(files, where)
+            found, left_out, ids = files.read()
             left_out |= find_copies(found)
-            notes = self._unread_note(files, where)
+            notes = files.unread_note()
         recordings = [found.pop(id) for id in sorted(found) if id not in left_out]
         if not recordings:
-            reasons = _listed([f"{id}: {reason}" for id, reason in left_out.items()])
+            reasons = listed([f"{id}: {reason}" for id, reason in left_out.items()])
             raise DataError(f"{where}={self.name} has no usable recording in {self.root}:\n{reasons}")
         upsampled = any(needs_interpolation(recording, self.resample_hz or 0) for recording in recordings)
         recordings, activity_notes = self.label(recordings, self._spans_table(where), sorted(ids), where)
@@ -131,113 +124,20 @@ class Dataset(ActivitySettings):
             f"{where}.activity_spans: there is no file {' or '.join(map(str, dict.fromkeys(places)))}."
         )
 
-    def _files(self, where: str) -> dict[str, Path]:
-        """The reader's files by id."""
-        root, table = self._root(where), self._spans_table(where)
-        try:
-            exists = root.exists()
-            paths = [path for path in self.reader.find(root) if path != table] if exists else []
-        except OSError as error:
-            raise DataError(f"{where}.root: cannot search {error.filename}: {error.strerror}") from None
-        if not paths:
-            problem = "holds none of its files" if exists else "does not exist"
-            lines = [
-                f"{where}={self.name} was not found: {root} {problem}.",
-                self._other_format(where) if exists else "",
-                self.access.strip(),
-                f"If the files are elsewhere, add {where}.root=FOLDER.",
-                "To try simulated data, which needs no download: python -m gazebench",
-            ]
-            raise MissingDataset("\n".join(filter(None, lines)))
-        return folder.by_id(paths, root, self.reader.stem)
-
-    def _included_files(self, files: dict[str, Path], where: str) -> list[str]:
-        names = {id: folder.relative(path, self._root(where)) for id, path in files.items()}
-        # A pattern that goes on past a file's name may match a recording in it, which shows only on reading.
-        later = [pattern for pattern in self.exclude if _goes_past_a_file(pattern, files)]
-        return self._included(names, where, later)
-
-    def _included(self, names: dict[str, str], where: str, optional: Collection[str] = ()) -> list[str]:
-        """The sorted ids that `exclude` leaves. Each of its patterns must match, unless it is `optional`."""
-        kept = set(names)
-        for pattern in self.exclude:
-            if not (hits := folder.matching(pattern, names)) and pattern not in optional:
-                raise ConfigError(
-                    f"{where}.exclude: {pattern!r} matches no recording. Ids look like {min(names)!r}."
-                    + suggest(pattern, names)
-                )
-            kept -= hits
-        if not kept:
-            raise ConfigError(f"{where}.exclude leaves no recording.")
-        return sorted(kept)
-
-    def _read(
-        self, files: dict[str, Path], where: str
-    ) -> tuple[dict[str, Recording], dict[str, str], set[str]]:
-        """The recordings by id, why others are left out, and all ids, the excluded ones too."""
-        included = self._included_files(files, where)
-        large = any(is_file(files[id]) and file_size(files[id]) > LARGE_FILE_BYTES for id in included)
-        names = {id: folder.relative(path, self._root(where)) for id, path in files.items()}
-        results: dict[str, Recording | DataError | None] = {}
-        paths: dict[str, Path] = {}
-        with ThreadPoolExecutor(1 if large else min(MAX_THREADS, os.cpu_count() or 1)) as pool:
-            read = pool.map(self._read_file, included, [files[id] for id in included])
-            for file_id, parts in zip(included, read, strict=True):
-                if clash := parts.keys() & (results.keys() | files.keys() - {file_id}):
-                    raise DataError(
-                        f"{where}={self.name}: two recordings have the id {min(clash)!r}. Rename a file."
-                    )
-                results |= parts
-                paths |= dict.fromkeys(parts, files[file_id])
-                names |= dict.fromkeys(parts, names[file_id])
-        self._included(names, where)  # now that every id is known, each pattern must match one
-        left_out = {id: str(result) for id, result in results.items() if isinstance(result, Unusable)}
-        errors = {id: str(result) for id, result in results.items() if isinstance(result, DataError)}
-        if failed := {id: cause for id, cause in errors.items() if id not in left_out}:
-            raise DataError(self._unreadable(failed, paths, where))
-        found = {id: result for id, result in results.items() if isinstance(result, Recording)}
-        return found, left_out, set(names)
-
-    def _read_file(self, file_id: str, path: Path) -> dict[str, Recording | DataError | None]:
-        """By id, each recording in the file, or what is wrong with it, or None if it is excluded."""
-        parts = _attempt(partial(self.reader.parts, path), path)
-        if isinstance(parts, DataError):
-            return {file_id: parts}
-        makers = {f"{file_id}/{name}" if name else file_id: make for name, make in parts.items()}
-        inner = {id: id for id in makers if id != file_id}
-        excluded = {id for pattern in self.exclude for id in folder.matching(pattern, inner)}
-
-        def make(id: str) -> Recording:
-            recording = screen(replace(makers[id](), id=id))
-            if len(makers) > 1 and not (recording.participant or recording.group):
-                recording = replace(recording, group=file_id)  # trials in one file are likely one person's
-            return without_repeats(recording, self.tracker_hz) if self.drop_repeats else recording
-
-        return {id: None if id in excluded else _attempt(partial(make, id), path) for id in makers}
-
-    def _unread_note(self, files: dict[str, Path], where: str) -> list[str]:
-        root = self._root(where)
-        owned = [*files.values(), *map(self.reader.stem, files.values())]
-        owned += [sidecar for path in files.values() for sidecar in self.reader.sidecars(path)]
-        others = folder.other_files(root, [*owned, *filter(None, [self._spans_table(where)])])
-        if self.citation:  # a published dataset comes with code and figures, in folders of their own
-            beside = {path.parent for path in files.values()}
-            others = [path for path in others if path.parent in beside]
-        names = {folder.relative(path, root): path for path in others}
-        for pattern in self.exclude:
-            for name in folder.matching(pattern, {name: name for name in names}):
-                del names[name]
-        return folder.unread_note(list(names.values()))
-
-    def _unreadable(self, causes: dict[str, str], files: dict[str, Path], where: str) -> str:
-        patterns = json.dumps([*self.exclude, *causes], ensure_ascii=False, separators=(",", ":"))
-        advice = f"To go on without them, add: {shlex.quote(f'{where}.exclude={patterns}')}"
-        if len(causes) == len(files):
-            advice = self._other_format(where) or f"{where}.exclude skips them, but none would be left."
-        uses = Counter(files.values())
-        places = {id: f"{path} ({id})" if uses[path] > 1 else path for id, path in files.items()}
-        lines = _listed([f"{places[id]}: {cause}" for id, cause in causes.items()])
-        return f"{where}={self.name}: cannot read {len(causes)} of {len(files)} files.\n{lines}\n{advice}"
+    def _files(self, where: str) -> DatasetFiles:
+        return DatasetFiles(
+            where=where,
+            name=self.name,
+            reader=self.reader,
+            root=self._root(where),
+            exclude=self.exclude,
+            access=self.access,
+            drop_repeats=self.drop_repeats,
+            tracker_hz=self.tracker_hz,
+            spans_table=self._spans_table(where),
+            published=bool(self.citation),
+            other_format=partial(self._other_format, where),
+        )
 
     def _other_format(self, where: str) -> str:
         """Advice if another reader knows the folder. A reader's module shares its name with a dataset."""
@@ -274,24 +174,6 @@ def _absolute(path: Path) -> Path:
     return Path(os.path.normpath(path.expanduser().absolute()))
 
 
-def _goes_past_a_file(pattern: str, ids: Collection[str]) -> bool:
-    starts = [str(start) for start in PurePosixPath(pattern).parents[:-1]]
-    return any(start == id or fnmatchcase(id, start) for start in starts for id in ids)
-
-
-def _attempt(read: Callable[[], T], path: Path) -> T | DataError:
-    """An error comes back without its traceback, which holds the file's columns."""
-    try:
-        return read()
-    except Unusable as reason:
-        return Unusable(str(reason))
-    except (DataError, OSError) as error:
-        return DataError(str(error))
-    except Exception as error:
-        error.add_note(f"While reading {path}")
-        raise
-
-
 def _remark_notes(recordings: list[Recording]) -> list[str]:
     counts = Counter(remark for recording in recordings for remark in recording.remarks)
     return [f"{count} of {len(recordings)} recordings {remark}." for remark, count in sorted(counts.items())]
@@ -305,8 +187,3 @@ def _rates_note(recordings: list[Recording]) -> list[str]:
         f"Its recordings differ in rate, from {min(rates_hz):.0f} to {max(rates_hz):.0f} Hz, and events "
         "depend on the rate. resample_hz gives them one."
     ]
-
-
-def _listed(lines: list[str]) -> str:
-    more = [f"and {len(lines) - MAX_LISTED} more"] if len(lines) > MAX_LISTED else []
-    return "\n".join(f"  {line}" for line in lines[:MAX_LISTED] + more)
