@@ -97,7 +97,9 @@ def _grounds(ranking: Ranking) -> Iterator[str]:
     leader, title = (settings or baselines)[0], ranking.metric.title.lower()
     where = f"On {listed(name.removesuffix(' (source)') for name in ranking.datasets)}, {ranking.conditions}"
     value = _value(leader) + (f" ({_interval(ranking, *leader.score.bar)})" if leader.score.bar else "")
-    if len(settings) > 1:
+    if leader in ranking.on_fewer_people:
+        yield f"{where}, {leader.name} leads on the people it was scored on, where its {title} is {value}."
+    elif len(settings) > 1:
         extreme = "lowest" if ranking.metric.better == "lower" else "highest"
         yield f"{where}, {leader.name} has the {extreme} {title} of {len(settings)} settings: {value}."
     else:

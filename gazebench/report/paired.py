@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import chain
 from math import isfinite
 from typing import NamedTuple
 
@@ -46,6 +47,10 @@ class Contender:
             }
             for row in self.rows
         ]
+
+    @cached_property
+    def people(self) -> set[tuple[str | None, str | None]]:
+        return {(own.dataset, own.person) for repeats in self.sums for own in chain(*repeats.values())}
 
     @cached_property
     def each_dataset(self) -> list["Contender"]:

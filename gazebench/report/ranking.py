@@ -6,7 +6,7 @@ from itertools import chain
 from statistics import mode
 
 from gazebench.evaluation.metric import Metric
-from gazebench.report.paired import Contender, merit
+from gazebench.report.paired import Contender, estimate, merit
 from gazebench.report.study import PAIR_AXES, Condition, Row, Study, alphabets_differ, family, mean, without
 from gazebench.report.words import Entry, describe, grouped
 
@@ -46,6 +46,11 @@ class Ranking:
                 self.controls.append(metric)
         self.contenders = best_first(self.swept + common, self.metric)
         self.ranked = [contender for contender in self.contenders if contender.mean.value is not None]
+        self.on_fewer_people = [
+            own
+            for own in self.ranked
+            if any(own.people < other.people for other in self.ranked[:MAX_INTERVALS])
+        ]
 
     def other(self, contender: Contender, metric: Metric) -> Entry:
         """Another metric of a contender. A baseline has one where that has a baseline of the same title."""
@@ -65,7 +70,21 @@ class Ranking:
 
 
 def best_first(contenders: Iterable[Contender], metric: Metric) -> list[Contender]:
-    return sorted(contenders, key=lambda own: (own.mean.value is None, -merit(own.mean.value or 0, metric)))
+    """One that was scored on fewer people stands where its paired difference from the best of the rest
+    puts it, since its own mean also says how easy those people were.
+    """
+    ordered = sorted(
+        contenders, key=lambda own: (own.mean.value is None, -merit(own.mean.value or 0, metric))
+    )
+    if not (scored := [own for own in ordered if own.mean.value is not None]):
+        return ordered
+    anchor = max(scored, key=lambda own: len(own.people))
+
+    def standing(own: Contender) -> float:
+        gap = estimate(own, anchor).interval if own.people < anchor.people else None
+        return -merit((anchor.mean.value or 0) + gap.estimate if gap else own.mean.value or 0, metric)
+
+    return sorted(scored, key=standing) + ordered[len(scored) :]
 
 
 def _extent(contender: Contender) -> float:

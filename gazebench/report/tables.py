@@ -69,6 +69,8 @@ def ranking_tables(ranking: Ranking, folded: bool) -> Iterator[Table]:
     several, caption = len(ranking.datasets) > 1, f"{(metric.better or 'higher').capitalize()} is better."
     caption += f" The mean over {listed(ranking.datasets)}, which each count once." if several else ""
     caption += f" {ALPHABETS}" if ranking.mixes_alphabets else ""
+    if fewer := [own.name for own in ranking.on_fewer_people]:
+        caption += f" Scored on fewer people, and so ranked by a paired difference: {listed(fewer)}."
     if len(ranking.contenders) > MAX_INTERVALS:
         caption += f" Rows after the first {MAX_INTERVALS} have no intervals."
     rows, details = [], []

@@ -51,6 +51,20 @@ def test_the_source_counts_once_however_many_targets(report):
     }
 
 
+@pytest.mark.parametrize(("on_the_hard_half", "first"), [(0.5, "y"), (0.3, "x")])
+def test_a_setting_that_was_scored_on_fewer_people_is_ranked_on_those(report, on_the_hard_half, first):
+    """x has 0.9 on the easy half of the people and 0.4 on the hard half, and y is scored only on that."""
+    easy, hard = [f"E{n}" for n in range(6)], [f"H{n}" for n in range(6)]
+    scores = {
+        "x": sums(ACCURACY.format(""), 0.9, easy) + sums(ACCURACY.format(""), 0.4, hard),
+        "y": sums(ACCURACY.format(""), on_the_hard_half, hard),
+    }
+    page = report(XY, lambda p: {"scores": scores[p["tokenizer"]]}, about=ACTIVITY)
+    assert column(page, "leaderboard", "Setting")[0].startswith(first)
+    assert f"Recommendation: {first}." in answer(page)
+    assert ("y leads on the people it was scored on" in answer(page)) == (first == "y")
+
+
 def test_a_setting_that_lacks_a_dataset_is_not_ranked(report):
     def outcome(p):
         return "out of memory" if (p["tokenizer"], p["target"]) == ("x", "c") else gains(p)
