@@ -21,6 +21,11 @@ PER_SAMPLE = ("time_ms", "yaw_deg", "pitch_deg", "valid", "label", "frame")
 ACTIVITY, READING = "activity", "reading"  # names of spans; READING's labels are "reading" and "other"
 
 
+def longest_step_ms(interval_ms: float) -> float:
+    """Between valid samples of one segment."""
+    return max(MIN_GAP_MS, GAP_INTERVALS * interval_ms)
+
+
 class Span(NamedTuple):
     """A label that holds from `start_ms` up to, but not at, `end_ms`."""
 
@@ -68,7 +73,7 @@ class Recording:
     @property
     def gap_ms(self) -> float:
         """A longer step between valid samples ends a segment."""
-        return max(MIN_GAP_MS, GAP_INTERVALS * self.interval_ms)
+        return longest_step_ms(self.interval_ms)
 
     @property
     def duration_s(self) -> float:
@@ -82,17 +87,19 @@ class Recording:
 
     def until(self, time_ms: float) -> "Recording":
         """What a live system has seen by `time_ms`. The median interval stays that of the whole."""
-        return self._rows(slice(np.searchsorted(self.time_ms, time_ms, side="right")))
+        return replace(self, **self._rows(slice(np.searchsorted(self.time_ms, time_ms, side="right"))))
 
     def between(self, start_ms: float, end_ms: float) -> "Recording":
         """The samples from `start_ms` up to, but not at, `end_ms`, timed from the first of them.
 
         The median interval stays that of the whole.
         """
-        window = self._rows(slice(*np.searchsorted(self.time_ms, [start_ms - SLACK_MS, end_ms - SLACK_MS])))
-        zero_ms = float(window.time_ms[0]) if len(window.time_ms) else start_ms
+        window = self._rows(slice(*self.time_ms.searchsorted([start_ms - SLACK_MS, end_ms - SLACK_MS])))
+        time_ms, yaw_deg, valid = window["time_ms"], window["yaw_deg"], window["valid"]
+        zero_ms = float(time_ms[0]) if len(time_ms) else start_ms
         # Whole turns that unwrapping added before the window are not part of it.
-        turns = np.round(window.yaw_deg[window.valid.argmax()] / 360) if window.valid.any() else 0
+        turns = round(float(yaw_deg[valid.argmax()]) / 360) if valid.any() else 0
+        window |= {"time_ms": time_ms - zero_ms, "yaw_deg": yaw_deg - 360 * turns}
         spans = {
             name: tuple(
                 Span(max(span.start_ms - zero_ms, 0), min(span.end_ms, end_ms) - zero_ms, span.label)
@@ -102,18 +109,14 @@ class Recording:
             for name, spans in self.spans.items()
         }
         return replace(
-            window,
-            time_ms=window.time_ms - zero_ms,
-            yaw_deg=window.yaw_deg - 360 * turns,
+            self,
+            **window,
             start_ns=self.start_ns + round(zero_ms * 1e6),
             spans={name: inside for name, inside in spans.items() if inside},
         )
 
-    def _rows(self, rows: slice) -> "Recording":
-        cut: dict[str, Any] = {
-            name: values[rows] for name in PER_SAMPLE if (values := getattr(self, name)) is not None
-        }
-        return replace(self, **cut)
+    def _rows(self, rows: slice) -> dict[str, Any]:
+        return {name: values[rows] for name in PER_SAMPLE if (values := getattr(self, name)) is not None}
 
     def labels_at(self, name: str, times_ms: ArrayLike) -> np.ndarray:
         """The label of the span that holds each time, or "" where none does."""

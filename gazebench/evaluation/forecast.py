@@ -127,9 +127,10 @@ class Forecast(Evaluation):
             return model
         if any(corpus.upsampled for corpus in context.source.corpora):
             return model
-        train, validation = (context.source.recordings(side) for side in (TRAIN, VALIDATION))
         with suppress(DataError):  # too little gaze, which the measure has reported
-            return model.with_forecaster(train, validation, context.seed, training.trainer.max_steps)
+            return model.with_pooled_forecaster(
+                training.data.sources, context.seed, training.trainer.max_steps
+            )
         return model
 
 

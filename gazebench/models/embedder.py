@@ -2,7 +2,9 @@
 
 import copy
 from collections.abc import Sequence
-from functools import cached_property
+from dataclasses import replace
+from functools import cached_property, partial
+from itertools import chain
 from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 import numpy as np
@@ -12,16 +14,19 @@ from gazebench.data.frames import as_recording
 from gazebench.data.recording import Recording
 from gazebench.errors import ConfigError, DataError
 from gazebench.events import Events
+from gazebench.models.calibration import stretches
 from gazebench.models.forecast import Forecast, check_horizon
 from gazebench.models.generate import Blinks, roll_forward
 from gazebench.models.learner import Model
 from gazebench.models.live import ForecastingLive
 from gazebench.store.bundle import Bundle
 from gazebench.tokenizers import Clock, Sequences, Tokens, recording_times
+from gazebench.tokenizers.live import LiveTokens
 from gazebench.tokenizers.tokenizer import one_or_many
 
 if TYPE_CHECKING:
     from gazebench.models.forecaster import Forecaster
+    from gazebench.models.forecaster_training import Sides
 
 
 class ModuleInputs(NamedTuple):
@@ -88,7 +93,8 @@ class Embedder(Model):
                 f"The window from {starts[outside][0]:.0f} to {ends[outside][0]:.0f} ms is outside the "
                 f"recording. Times count from its first sample, so it runs from 0 to {last_ms:.0f} ms."
             )
-        return model.pool([recording.between(start, end) for start, end in zip(starts, ends, strict=True)])
+        unlabelled = replace(recording, spans={})  # or each window would search them all
+        return model.pool(list(map(unlabelled.between, starts.tolist(), ends.tolist())))
 
     def forecast(
         self, recording: Any, times_ms: ArrayLike, horizon_ms: float = 200, clock: Clock | None = None
@@ -100,10 +106,9 @@ class Embedder(Model):
 
     def forecast_at(self, recording: Recording, times_ms: np.ndarray, horizon_ms: float) -> Forecast:
         """Times are on the recording's clock. A model with its own head overrides this and `forecasts`."""
-        forecaster = self.forecaster
-        return forecaster.predict(
-            recording.trace(), times_ms, *self.states_at(recording, times_ms), horizon_ms
-        )
+        trace = recording.trace()
+        predict = partial(self.forecaster.predict, trace, partial(self.states_at, recording))
+        return replace(predict(times_ms, horizon_ms), stretch=stretches(trace, predict, times_ms, horizon_ms))
 
     def generate(self, seconds: float = 10, seed: int = 0, blinks: bool = True) -> Recording:
         step_ms, centre_deg = self.forecaster.step_ms, self.forecaster.centre_deg
@@ -129,11 +134,15 @@ class Embedder(Model):
 
     def with_forecaster(self, train: Any, validation: Any, seed: int = 0, max_steps: int = 1000) -> Self:
         """This model with a forecaster that has learnt from these recordings. Its states stay as they are."""
+        train, validation = (list(map(as_recording, one_or_many(part))) for part in (train, validation))
+        return self.with_pooled_forecaster([(train, validation)], seed, max_steps)
+
+    def with_pooled_forecaster(self, sources: "Sequence[Sides]", seed: int, max_steps: int) -> Self:
+        """The same from several sources. It generates gaze like the first one's."""
         from gazebench.models.forecaster_training import fit_forecaster
 
-        train, validation = (list(map(as_recording, one_or_many(part))) for part in (train, validation))
-        head = fit_forecaster(self.states_at, train, validation, seed, max_steps)
-        origins = self.trained_on | {recording.origin for recording in train + validation if recording.origin}
+        head = fit_forecaster(self.states_at, sources, seed, max_steps)
+        origins = self.trained_on | {own.origin for sides in sources for own in chain(*sides) if own.origin}
         model = copy.copy(self)
         vars(model).pop("forecaster", None)
         facts = self.saved.facts | head.facts | {"trained_on": sorted(origins)}
@@ -188,7 +197,9 @@ class TokenEmbedder(Embedder):
         return self.states(Sequences.of([tokens]), np.arange(len(tokens)))
 
 
-def latest_token(tokens: Tokens | ModuleInputs, times_ms: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def latest_token(
+    tokens: Tokens | LiveTokens | ModuleInputs, times_ms: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
     """The last of these causal tokens that is known at each time, and its age in ms; or -1 and NaN.
 
     Age runs from the token's event, so it includes the wait until the token was known.

@@ -11,6 +11,7 @@ from gazebench.errors import ConfigError
 
 MIN_HORIZON_MS, MAX_HORIZON_MS = 50, 1000
 MEMORY_MS = 20_000.0  # how far back a forecast reads the samples
+STALE_MS = 500.0  # gaze that has been lost for longer gets no forecast
 # Fibonacci lattices, as a size and a stride. Their points stand in for a component in integrals.
 COARSE_LATTICE, FINE_LATTICE = (21, 13), (233, 144)
 MEDIAN_ITERATIONS = 6  # more lower the expected error by under 0.01%
@@ -31,6 +32,7 @@ class Forecast:
     weights: np.ndarray  # (n, components)
     means_deg: np.ndarray  # (n, components, 2)
     scales_deg: np.ndarray  # (n, components, 2)
+    stretch: np.ndarray | float = 1.0  # (n,): how far the mixture is widened around `position_deg`
 
     def __len__(self) -> int:
         return len(self.weights)
@@ -48,7 +50,7 @@ class Forecast:
 
         return self._integrate(median, COARSE_LATTICE)[:, None].view(float)
 
-    def radius_deg(self, probability: float = 0.9) -> np.ndarray:
+    def radius_deg(self, probability: float = 0.9, lattice: tuple[int, int] = FINE_LATTICE) -> np.ndarray:
         """The radius of the circle around `position_deg` that holds gaze with this probability."""
         if not 0 < probability < 1:
             raise ConfigError(f"probability must be between 0 and 1, not {probability}.")
@@ -61,7 +63,7 @@ class Forecast:
             last = (held[:, :-1] < probability).sum(axis=1)
             return np.sort(distance, axis=1)[np.arange(len(last)), last]
 
-        return self._integrate(radius, FINE_LATTICE)
+        return self.stretch * self._integrate(radius, lattice)
 
     def contains(self, points_deg: ArrayLike, probability: float = 0.9) -> np.ndarray:
         """Whether each time's point, from an array of shape (n, 2), lies in its circle."""
@@ -72,7 +74,11 @@ class Forecast:
         rng = np.random.default_rng(seed)
         edges = self.weights.cumsum(axis=1)[:, None, :-1]
         chosen = np.arange(len(self))[:, None], (rng.random((len(self), count, 1)) > edges).sum(axis=2)
-        return self.means_deg[chosen] + self.scales_deg[chosen] * rng.logistic(size=(len(self), count, 2))
+        draws = self.means_deg[chosen] + self.scales_deg[chosen] * rng.logistic(size=(len(self), count, 2))
+        if np.all(self.stretch == 1):  # as in generation, which need not wait for the position
+            return draws
+        centre = self.position_deg[:, None]
+        return centre + np.reshape(self.stretch, (-1, 1, 1)) * (draws - centre)
 
     def _integrate(
         self, function: Callable[[np.ndarray, np.ndarray, slice], np.ndarray], lattice: tuple[int, int]

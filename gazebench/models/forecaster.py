@@ -1,5 +1,8 @@
 """The heads that forecast and generate gaze from a model's state and the latest samples."""
 
+import math
+from collections.abc import Callable
+
 import numpy as np
 import torch
 from torch import Tensor, nn
@@ -8,19 +11,19 @@ from torch.nn import functional as F
 from gazebench.data.recording import Trace
 from gazebench.events.live import Samples
 from gazebench.models.devices import load_weights, seeded
-from gazebench.models.forecast import MEMORY_MS, Forecast
+from gazebench.models.forecast import MEMORY_MS, STALE_MS, Forecast
 from gazebench.models.generate import Blinks
 from gazebench.store.bundle import Bundle
 
 LAGS_MS = np.array([0, 17, 33, 50, 67, 100, 133, 200, 300, 450, 700, 1000, 1500, 2000.0])
 HABIT_LAGS_MS = np.linspace(0, MEMORY_MS, 101)  # how far gaze has moved lately sets how wide regions are
-STALE_MS = 500.0  # gaze that has been lost for longer gets no forecast
 COMPONENTS, HIDDEN = 10, 128
 MIN_SCALE_DEG = 0.005
 ROWS_AT_ONCE = 4096
 AHEAD, NEXT_SAMPLE = "forecaster.", "generator."  # the prefixes of each head's arrays in a model's bundle
 
 Gaze = Trace | Samples  # valid samples: a forecast reads those of the last `MEMORY_MS`, and the one before
+StatesAt = Callable[[np.ndarray], tuple[np.ndarray, np.ndarray]]  # the state at each time, and its age in ms
 
 
 class Head(nn.Module):
@@ -73,8 +76,10 @@ class Forecaster:
         self.blinks = Blinks(*saved.facts["forecaster"]["blinks"])
 
     def predict(
-        self, samples: Gaze, times_ms: np.ndarray, states: np.ndarray, age_ms: np.ndarray, horizon_ms: float
+        self, samples: Gaze, states_at: StatesAt, times_ms: np.ndarray, horizon_ms: float | np.ndarray
     ) -> Forecast:
+        """As the head has it, before it is calibrated."""
+        (states, age_ms), target_ms = states_at(times_ms), times_ms + horizon_ms
         latest = samples.time_ms.searchsorted(times_ms, side="right") - 1
         known = np.flatnonzero(latest >= 0)
         known = known[times_ms[known] - samples.time_ms[latest[known]] <= STALE_MS]
@@ -84,7 +89,7 @@ class Forecaster:
             rows = known[first : first + ROWS_AT_ONCE]
             latest_ms = samples.time_ms[latest[rows]]
             position_deg, recent = recent_inputs(samples, latest_ms, states[rows], age_ms[rows])
-            ahead = horizon_inputs(times_ms[rows] + horizon_ms - latest_ms)
+            ahead = horizon_inputs(target_ms[rows] - latest_ms)
             part = self._ahead.around(position_deg, joined(recent, habit_inputs(samples, latest_ms), ahead))
             weights[rows], means[rows], scales[rows] = part.weights, part.means_deg, part.scales_deg
         return Forecast(weights, means, scales)
@@ -92,9 +97,8 @@ class Forecaster:
     def next_sample(self, samples: Gaze, state: np.ndarray, age_ms: np.ndarray) -> Forecast:
         """The sample `step_ms` after the last."""
         position_deg, recent = recent_inputs(samples, samples.time_ms[-1:], state, age_ms)
-        return self._next_sample.around(
-            position_deg, joined(recent, place_inputs(position_deg - self.centre_deg))
-        )
+        place = place_inputs(position_deg - self.centre_deg)
+        return self._next_sample.around(position_deg, joined(recent, place))
 
 
 def _open_head(saved: Bundle, prefix: str) -> Head:
@@ -148,7 +152,8 @@ def place_inputs(from_centre_deg: np.ndarray) -> np.ndarray:
 
 
 def joined(*columns: np.ndarray) -> np.ndarray:
-    return np.concatenate([column.reshape(len(column), -1) for column in columns], axis=1, dtype=np.float32)
+    flat = [column.reshape(len(column), math.prod(column.shape[1:])) for column in columns]
+    return np.concatenate(flat, axis=1, dtype=np.float32)
 
 
 def gaze_at(samples: Gaze, times_ms: np.ndarray) -> np.ndarray:

@@ -1,9 +1,9 @@
 """Fitting a forecaster's two heads on a frozen model's states."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
-from itertools import count
+from itertools import chain, count
 from typing import NamedTuple
 
 import numpy as np
@@ -15,64 +15,62 @@ from gazebench.errors import DataError
 from gazebench.models import forecaster, training
 from gazebench.models.batches import Batch, Batches
 from gazebench.models.devices import seeded
-from gazebench.models.forecast import MAX_HORIZON_MS, MEMORY_MS, MIN_HORIZON_MS
-from gazebench.models.forecaster import STALE_MS, gaze_at, joined
+from gazebench.models.forecast import MAX_HORIZON_MS, MEMORY_MS, MIN_HORIZON_MS, STALE_MS
+from gazebench.models.forecaster import gaze_at, joined
 from gazebench.models.generate import Blinks
 from gazebench.models.trainer_settings import TrainerSettings
 from gazebench.store.bundle import Bundle
 
 SHORTEST_STEP_MS = 16.0  # a faster tracker's gaze is generated at about 60 Hz
+LONGEST_SACCADE_MS = 80.0
 LONGEST_MS = MAX_HORIZON_MS + STALE_MS
 QUERIES_PER_STEP, MIN_QUERIES = 60, 50
 HORIZONS_PER_QUERY, BATCH, MAX_STEPS = 4, 256, 1000
 STRETCH_MS, MAX_STRETCHES = 20_000.0, 300  # of training gaze, each changed in its own way
 
 StatesAt = Callable[[Recording, np.ndarray], tuple[np.ndarray, np.ndarray]]
+Sides = tuple[Sequence[Recording], Sequence[Recording]]  # one source's training and validation gaze
 
 
 class Examples(NamedTuple):
     """A head's inputs at random samples. Each has one or several later samples as its targets."""
 
     inputs: np.ndarray
-    target_inputs: np.ndarray  # (n, targets, inputs)
-    moved_deg: np.ndarray  # (n, targets, 2)
+    row: np.ndarray  # of `inputs`, for each target
+    target_inputs: np.ndarray
+    moved_deg: np.ndarray
 
 
-def fit_forecaster(
-    states_at: StatesAt,
-    train: Sequence[Recording],
-    validation: Sequence[Recording],
-    seed: int,
-    max_steps: int,
-) -> Bundle:
-    """The arrays and facts to add to a model's."""
-    for recordings in (train, validation):
+def fit_forecaster(states_at: StatesAt, sources: Sequence[Sides], seed: int, max_steps: int) -> Bundle:
+    """The arrays and facts to add to a model's.
+
+    Forecasts learn from all sources. Generated gaze imitates the first, as a blend is like no real tracker.
+    """
+    pooled = [list(chain(*side)) for side in zip(*sources, strict=True)]
+    for recordings in sources[0]:
         if sum(len(_query_times_ms(recording)) for recording in recordings) < MIN_QUERIES:
             raise DataError(
                 f"A forecaster needs at least {MIN_QUERIES} samples of training gaze, and of validation "
                 f"gaze, that are {LONGEST_MS:.0f} ms or more from the end of their recording."
             )
-    interval_ms = float(np.median([recording.interval_ms for recording in train]))
+    imitated = sources[0][0]
+    interval_ms = float(np.median([recording.interval_ms for recording in imitated]))
     step_ms = float(interval_ms * max(1, np.floor(SHORTEST_STEP_MS / interval_ms + 0.5)))
-    gaze_deg = np.concatenate([np.c_[own.yaw_deg, own.pitch_deg][own.valid] for own in train])
+    gaze_deg = np.concatenate([np.c_[own.yaw_deg, own.pitch_deg][own.valid] for own in imitated])
     centre_deg = np.median(forecaster.wrapped(gaze_deg), axis=0)
     rng, ahead, next_sample = np.random.default_rng(seed), [], []
     steps = min(max_steps, MAX_STEPS)
-    for recordings, limit in (
-        (train, QUERIES_PER_STEP * steps),
-        (validation, QUERIES_PER_STEP * steps // 10),
-    ):
-        limit = max(limit, 10 * MIN_QUERIES)
-        mixed = _with_other_trackers(recordings, rng)
-        ahead.append(_ahead(_queries(states_at, mixed, limit, rng), rng))
-        next_sample.append(_next_sample(_queries(states_at, recordings, limit, rng), step_ms, centre_deg))
+    for everyone, first, share in zip(pooled, sources[0], (1, 0.1), strict=True):
+        limit = max(round(share * QUERIES_PER_STEP * steps), 10 * MIN_QUERIES)
+        ahead.append(_ahead(_queries(states_at, _with_other_trackers(everyone, rng), limit, rng), rng))
+        next_sample.append(_next_sample(_queries(states_at, first, limit, rng), step_ms, centre_deg))
     settings = TrainerSettings(max_steps=steps, weight_decay=0.3, patience=None, accelerator="cpu")
     arrays = {
         prefix + name: array
         for prefix, (own, held_out) in ((forecaster.AHEAD, ahead), (forecaster.NEXT_SAMPLE, next_sample))
         for name, array in _fit_head(_stacked(own), _stacked(held_out), settings, seed).items()
     }
-    facts = {"step_ms": step_ms, "centre_deg": centre_deg.tolist(), "blinks": list(Blinks.of(train))}
+    facts = {"step_ms": step_ms, "centre_deg": centre_deg.tolist(), "blinks": list(Blinks.of(imitated))}
     return Bundle(arrays, {"forecaster": facts})
 
 
@@ -135,37 +133,41 @@ def _queries(
 
 
 def _ahead(queries: list[Queries], rng: np.random.Generator) -> list[Examples]:
+    """A horizon that ends in a gap is left out. Trackers lose the eye in large saccades, so the sample
+    after the gap would make those seem commoner than they are.
+    """
     parts = []
     for own in queries:
         shape = len(own.now_ms), HORIZONS_PER_QUERY
-        horizon_ms, moved_deg = own.later(
-            np.exp(rng.uniform(np.log(MIN_HORIZON_MS), np.log(LONGEST_MS), shape))
-        )
+        wanted_ms = np.exp(rng.uniform(np.log(MIN_HORIZON_MS), np.log(LONGEST_MS), shape))
+        horizon_ms, moved_deg = own.later(wanted_ms)
         inputs = joined(own.recent, forecaster.habit_inputs(own.recording.trace(), own.now_ms))
-        ahead = forecaster.horizon_inputs(horizon_ms.ravel()).reshape(*shape, -1)
-        parts.append(Examples(inputs, ahead, moved_deg))
+        row, _ = kept = np.nonzero(horizon_ms <= wanted_ms + own.recording.interval_ms)
+        parts.append(Examples(inputs, row, forecaster.horizon_inputs(horizon_ms[kept]), moved_deg[kept]))
     return parts
 
 
 def _next_sample(queries: list[Queries], step_ms: float, centre_deg: np.ndarray) -> list[Examples]:
-    """Steps over a gap are left out: they would pass for very large saccades."""
+    """Trackers lose the eye in large saccades, so a step over a short gap counts as one. Blinks do not."""
     parts = []
     for own in queries:
         waited_ms, moved_deg = own.later(np.array([step_ms]))
-        place = forecaster.place_inputs(own.position_deg - centre_deg)
-        kept = waited_ms[:, 0] <= step_ms + own.recording.gap_ms / 2
-        parts.append(Examples(own.recent[kept], place[kept, None], moved_deg[kept]))
+        row = np.flatnonzero(waited_ms[:, 0] <= step_ms + LONGEST_SACCADE_MS)
+        inputs = forecaster.place_inputs(own.position_deg[row] - centre_deg)
+        parts.append(Examples(own.recent, row, inputs, moved_deg[row, 0]))
     return parts
 
 
-def _stacked(parts: Iterable[Examples]) -> Examples:
-    return Examples(*(np.concatenate(column, dtype=np.float32) for column in zip(*parts, strict=True)))
+def _stacked(parts: list[Examples]) -> Examples:
+    firsts = np.cumsum([0, *(len(part.inputs) for part in parts)])
+    parts = [part._replace(row=part.row + first) for part, first in zip(parts, firsts, strict=False)]
+    return Examples(*map(np.concatenate, zip(*parts, strict=True)))
 
 
 def _fit_head(
     train: Examples, validation: Examples, settings: TrainerSettings, seed: int
 ) -> dict[str, np.ndarray]:
-    checked = _batch(validation, np.arange(len(validation.inputs)), 0)
+    checked = _batch(validation, np.unique(validation.row, return_index=True)[1])
     batches = Batches(partial(_draw, train, seed), [[checked]], [1.0], len(train.inputs) // BATCH)
     with seeded(seed):
         head = forecaster.Head(checked[0].shape[1])
@@ -174,10 +176,9 @@ def _fit_head(
 
 def _draw(examples: Examples, seed: int, first_step: int) -> Iterator[Batch]:
     for step in count(first_step):
-        rng = np.random.default_rng([seed, step])
-        yield _batch(examples, *(rng.integers(size, size=BATCH) for size in examples.moved_deg.shape[:2]))
+        yield _batch(examples, np.random.default_rng([seed, step]).integers(len(examples.row), size=BATCH))
 
 
-def _batch(examples: Examples, rows: np.ndarray, target: np.ndarray | int) -> tuple[torch.Tensor, ...]:
-    inputs = joined(examples.inputs[rows], examples.target_inputs[rows, target])
-    return torch.from_numpy(inputs), torch.from_numpy(examples.moved_deg[rows, target])
+def _batch(examples: Examples, targets: np.ndarray) -> tuple[torch.Tensor, ...]:
+    inputs = joined(examples.inputs[examples.row[targets]], examples.target_inputs[targets])
+    return torch.from_numpy(inputs), torch.from_numpy(examples.moved_deg[targets]).float()

@@ -37,6 +37,11 @@ class TrainingData:
     validation_recordings: list[list[Recording]]
     name: str = "model"  # such as "gear" or "gear-shuffled", for the names of files
 
+    @property
+    def sources(self) -> list[tuple[list[Recording], list[Recording]]]:
+        """Each one's training and validation recordings."""
+        return list(zip(self.train_recordings, self.validation_recordings, strict=True))
+
 
 class Learner(Settings):
     """Subclass this for a kind of model. Its fields are the settings under `model.`."""

@@ -3,16 +3,18 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from gazebench.models.embedder import TokenEmbedder
+from gazebench.events.live_detectors import joined, selected
+from gazebench.models.calibration import RECALL_MS
+from gazebench.models.embedder import TokenEmbedder, latest_token
 from gazebench.models.live import ForecastingLive
+from gazebench.tokenizers import Sequences
 
 
 class TokenLive(ForecastingLive):
     def __init__(self, model: TokenEmbedder, interval_ms: float) -> None:
         self.model, self.tokens = model, model.tokenizer.live(interval_ms)
         super().__init__(model, self.tokens.samples)
-        self._context = np.empty(0)  # the latest tokens of the latest sequence
-        self._sequence, self._token_ms = -1, np.nan
+        self._kept = self.tokens.latest  # the tokens of the last `RECALL_MS`, and a context before them
         self._state: np.ndarray | None = np.zeros(model.width, np.float32)  # None until someone asks
 
     def push(self, time_ms: ArrayLike, yaw_deg: ArrayLike, pitch_deg: ArrayLike) -> np.ndarray:
@@ -28,18 +30,22 @@ class TokenLive(ForecastingLive):
 
     def embed(self) -> np.ndarray:
         if self._state is None:
-            self._state = self.model.state_after(self._context)
+            recent = selected(self._kept, slice(-self.model.context_len, None))
+            self._state = self.model.state_after(recent.values[recent.sequence == recent.sequence[-1]])
         return self._state.copy()
 
     @property
     def input_ms(self) -> float:
-        return self._token_ms
+        return self._kept.time_ms[-1] if len(self._kept.time_ms) else np.nan
+
+    def states_at(self, times_ms: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        last, age_ms = latest_token(self._kept, times_ms)
+        lengths = np.unique(self._kept.sequence, return_counts=True)[1]
+        return self.model.states(Sequences(self._kept.values, lengths, np.zeros_like(lengths)), last), age_ms
 
     def _keep_tokens(self) -> None:
         new = self.tokens.latest
         if len(new.values):
-            values = new.values[new.sequence == new.sequence[-1]]
-            if new.sequence[-1] == self._sequence:
-                values = np.concatenate([self._context, values])
-            self._context, self._state = values[-self.model.context_len :].copy(), None
-            self._sequence, self._token_ms = int(new.sequence[-1]), float(new.time_ms[-1])
+            kept = joined(self._kept, new)
+            first = kept.known_at_ms.searchsorted(self.samples.now_ms - RECALL_MS) - self.model.context_len
+            self._kept, self._state = selected(kept, slice(max(0, first), None)), None

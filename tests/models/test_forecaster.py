@@ -1,11 +1,14 @@
 """Forecasts as distributions, and a forecaster that has learnt from simulated gaze."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 from scipy.optimize import minimize
 
 from gazebench import detect_events
+from gazebench.data.recording import make_recording
 from gazebench.errors import ConfigError, DataError
 from gazebench.evaluation.queries import make_queries
 from gazebench.models.forecast import Forecast
@@ -69,6 +72,31 @@ def test_on_new_people_a_forecast_beats_standing_still_and_its_regions_hold(lear
     error_deg, still_deg, held = np.mean(rows, axis=0)
     assert error_deg < still_deg
     assert held == pytest.approx(0.9, abs=0.04)
+
+
+@pytest.mark.parametrize("horizon_ms", [50, 1000])
+def test_regions_come_to_hold_on_gaze_unlike_any_that_was_learnt(learnt, horizon_ms):
+    time_ms = np.arange(0, 180_000, 50)
+    gaze_deg, rows = np.random.default_rng(0).normal(0, 6, (len(time_ms), 2)), np.arange(500, 3580)
+    ahead = learnt.forecast(make_recording(time_ms, *gaze_deg.T), time_ms[rows], horizon_ms)
+    truth = gaze_deg[rows + horizon_ms // 50]
+    assert abs(replace(ahead, stretch=1.0).contains(truth).mean() - 0.9) > 0.08
+    assert ahead.contains(truth).mean() == pytest.approx(0.9, abs=0.03)
+    assert ahead.contains(ahead.sample(20).swapaxes(0, 1)).mean() == pytest.approx(0.9, abs=0.01)
+
+
+def test_a_frozen_signal_does_not_shrink_regions_to_nothing(learnt):
+    time_ms = np.arange(0, 40_000, 50)
+    ahead = learnt.forecast(make_recording(time_ms, 0 * time_ms + 3, 0 * time_ms), [0, 39_000])
+    assert ahead.stretch == pytest.approx([1, 0.3], abs=0.01)
+
+
+def test_generated_gaze_is_like_that_of_the_first_source(learnt, people):
+    fast = simulated(rate_hz=60).recordings
+    sources = [(people[:1], people[1:2]), (fast[:5], fast[5:6])]
+    model = learnt.with_pooled_forecaster(sources, seed=0, max_steps=2)
+    assert model.generate(seconds=1).interval_ms == pytest.approx(people[0].interval_ms)
+    assert model.trained_on >= {own.origin for own in fast[:6]}
 
 
 def test_generated_gaze_has_about_as_many_events_and_blinks_as_real_gaze(learnt, people):

@@ -124,7 +124,8 @@ def test_later_gaze_changes_no_state_frame_or_forecast(model):
 
     def outputs(own):
         frames = FrameGaze(model, [(own, times_ms)])[0].values()
-        return [model.embed(own, times_ms), model.forecast(own, times_ms).means_deg, *frames]
+        ahead = model.forecast(own, times_ms)
+        return [model.embed(own, times_ms), ahead.means_deg, ahead.stretch, *frames]
 
     expected = outputs(recording)
     for other in (recording.until(4000), replace(recording, yaw_deg=recording.yaw_deg + shaking_deg)):
@@ -163,7 +164,7 @@ def assert_live_is_offline(model, recording, sizes, forecasts=True):
     assert_allclose(states, model.embed(recording, times_ms, "recording"), **CLOSE)
     if forecasts:
         expected = model.forecast(recording, times_ms, 130, "recording")
-        for name in ("weights", "means_deg", "scales_deg", "position_deg"):
+        for name in ("weights", "means_deg", "scales_deg", "position_deg", "stretch"):
             found = np.concatenate([getattr(own, name) for own in ahead])
             assert_allclose(found, getattr(expected, name), err_msg=name, **CLOSE)
 
@@ -176,7 +177,8 @@ def test_live_states_and_forecasts_are_the_offline_ones(name, recording, sizes):
 
 
 def test_and_stay_so_once_the_past_is_dropped(model):
-    assert_live_is_offline(model, gaze(40), (50, 3))
+    recording = simulated(participants=1, duration_s=70).recordings[0]
+    assert_live_is_offline(model, recording, (50, 3))
 
 
 @pytest.mark.parametrize("name", TOKENIZERS)
@@ -215,12 +217,13 @@ def test_a_first_sample_a_steady_eye_and_lost_and_late_samples_are_ordinary(mode
 
 def test_live_memory_stays_constant(model):
     live, rng, sizes = model.live(interval_ms=20), np.random.default_rng(0), []
+    live.forecast()
     shared = len(pickle.dumps(model))
-    for time_ms in np.split(np.arange(0, 120_000, 20), 24):
+    for time_ms in np.split(np.arange(0, 160_000, 20), 32):
         live.push(time_ms, *np.repeat(rng.normal(0, 8, (2, 25)), 10, axis=1))
-        live.embed()
+        live.forecast(rng.choice([60, 900]))
         sizes.append(len(pickle.dumps(live)) - shared)
-    assert 0 < np.median(sizes[-6:]) < 1.05 * np.median(sizes[6:12])
+    assert 0 < np.median(sizes[-6:]) < 1.05 * np.median(sizes[12:18])
 
 
 def test_a_seed_fixes_generated_gaze(model):

@@ -6,9 +6,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 from torch import Tensor
 
-from gazebench.data.recording import GAP_INTERVALS, MIN_GAP_MS
+from gazebench.data.recording import longest_step_ms
 from gazebench.events.live import SampleStream
+from gazebench.models.calibration import RECALL_MS
 from gazebench.models.encoder.inputs import PATCH_LAGS_MS, PATCH_MS, PRESENT_LAGS_MS, Samples, patch_number
+from gazebench.models.forecast import STALE_MS
 from gazebench.models.live import ForecastingLive
 
 if TYPE_CHECKING:
@@ -21,9 +23,9 @@ class EncoderLive(ForecastingLive):
     def __init__(self, model: "GazeEncoder", interval_ms: float) -> None:
         super().__init__(model, SampleStream(interval_ms))
         self.model = model
-        gap_ms = max(MIN_GAP_MS, GAP_INTERVALS * interval_ms)
-        self._kept = Samples(np.empty(0), np.empty(0, complex), gap_ms)
-        self._memory_ms = PATCH_MS + max(model.context_len * PATCH_MS + PATCH_LAGS_MS[-1], *PRESENT_LAGS_MS)
+        self._kept = Samples(np.empty(0), np.empty(0, complex), longest_step_ms(interval_ms))
+        reach_ms = PATCH_MS + max(model.context_len * PATCH_MS + PATCH_LAGS_MS[-1], *PRESENT_LAGS_MS)
+        self._memory_ms = RECALL_MS + STALE_MS + reach_ms
         self._patch = -1
         self._after_patch: tuple[Tensor, Tensor]
         self._state: np.ndarray | None = np.zeros(model.width, np.float32)  # None until someone asks
@@ -53,3 +55,6 @@ class EncoderLive(ForecastingLive):
     @property
     def input_ms(self) -> float:
         return self._kept.time_ms[-1] if len(self._kept.time_ms) else np.nan
+
+    def states_at(self, times_ms: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        return self.model.states_in(self._kept, times_ms)

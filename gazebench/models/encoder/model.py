@@ -62,7 +62,9 @@ class GazeEncoder(Embedder):
         return ModuleInputs(values, time_ms, known_at_ms, np.zeros(len(time_ms), int))
 
     def states_at(self, recording: Recording, times_ms: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        samples = Samples.of(recording)
+        return self.states_in(Samples.of(recording), times_ms)
+
+    def states_in(self, samples: Samples, times_ms: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         latest = samples.time_ms.searchsorted(times_ms, side="right") - 1
         distinct, position = np.unique(latest[latest >= 0], return_inverse=True)
         states = np.zeros((len(times_ms), self.width), np.float32)

@@ -1,6 +1,5 @@
 """`model=encoder` and `model=pretrained`. torch is imported only once it is needed."""
 
-from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, ClassVar
 
@@ -51,11 +50,8 @@ class EncoderSettings(Learner):
             network, batches, trainer, seed, name=data.name, checkpoint=checkpoint, progress=progress
         )
         # The head that was trained along saw gaze through simulated trackers. This one sees it as it is.
-        learnt, held_out = (
-            list(chain(*side)) for side in (data.train_recordings, data.validation_recordings)
-        )
         model = self.load(_halved(saved), data.tokenizer, trainer)
-        return _halved(model.with_forecaster(learnt, held_out, seed, trainer.max_steps).saved)
+        return _halved(model.with_pooled_forecaster(data.sources, seed, trainer.max_steps).saved)
 
     def load(
         self, saved: Bundle, tokenizer: Tokenizer, trainer: TrainerSettings | None = None
