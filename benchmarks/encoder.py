@@ -1,27 +1,27 @@
-"""The figures of docs/encoder.md.
-
-python -m gazebench experiment=pretrain dataset=eyenavgs hydra.sweep.dir=outputs/eyenavgs_only
-python -m benchmarks.encoder outputs/eyenavgs_only/jobs/000-* [PART ...]
+"""`python -m benchmarks.encoder [part ...]` rewrites the tables of docs/encoder.md, and the README's.
 
 No encoder is scored on a corpus that it learnt from. The shipped one takes the corpora that it never saw,
-and the one that learnt from EyeNavGS alone takes GEAR and errands.
+and one that learns from EyeNavGS alone takes GEAR and errands.
 """
 
-import argparse
-import time
+import subprocess
+import sys
 import warnings
 from dataclasses import replace
+from functools import cache
 from pathlib import Path
 
 import numpy as np
 import torch
 from sklearn.metrics import roc_auc_score
 
-from benchmarks.forecasts import TRACE_S, TRACES, compare_events, forecast_figures, sides
-from benchmarks.timing import corpus
+from benchmarks.forecasts import forecast_figures
+from benchmarks.pages import TITLES, cells, read_table, titles, write_table
+from benchmarks.results import bracket
+from benchmarks.timing import DATA, corpus
 from gazebench import load_model, run
 from gazebench.data.recording import ACTIVITY
-from gazebench.data.splits import TEST, TRAIN, VALIDATION, SplitSettings, shuffled, split_corpora
+from gazebench.data.splits import TRAIN, SplitSettings, shuffled, split_corpora
 from gazebench.evaluation import baselines
 from gazebench.evaluation.intervals import mean_interval
 from gazebench.evaluation.ridge import fit_ridge
@@ -29,10 +29,23 @@ from gazebench.evaluation.scores import ratio
 from gazebench.evaluation.windows import cut_windows
 from gazebench.library import read_corpus
 from gazebench.models.settings import PretrainedSettings
+from gazebench.results.sweeps import read_sweep
 
-TASKS = ("gear", "desktop", "egtea", "errands")
+TASKS = ("gear", "desktop", "errands", "egtea")
 LEARNT_FROM, NEVER_SEEN = ("gear", "eyenavgs", "errands"), ("desktop", "egtea")
-WHO = {"": "encoder", "untrained_": "untrained", "statistics_": "statistics", "minirocket_": "MiniRocket"}
+WHO = {
+    "": "Encoder",
+    "minirocket_": "MiniRocket",
+    "statistics_": "Statistics",
+    "untrained_": "Untrained encoder",
+}
+HEADLINE = {
+    "Encoder": "The [pretrained encoder](docs/encoder.md)",
+    "MiniRocket": "MiniRocket, the strongest peer we know",
+    "Statistics": "Hand-made statistics",
+    "`learned`": "`tokenizer=learned`, our best tokens",
+    "`ang_delta`": "`tokenizer=ang_delta`, the paper's",
+}
 READING = ("Reading", "read", "Inspect/Read")
 SHORT = {"max_steps": 600, "patience": None, "batch_size": 96, "weight_decay": 0.1}
 TUNING_STEPS, TUNING_BATCH, TUNING_RATE = 100, 32, 3e-4
@@ -45,6 +58,17 @@ class Stored(PretrainedSettings):
         return load_model(self.source)
 
 
+@cache
+def fair(name):
+    """An encoder that has not seen this corpus."""
+    if name not in LEARNT_FROM:
+        return Stored(source="pretrained")
+    folder = Path("multirun_sweeps/eyenavgs_only")
+    settings = ["dataset=eyenavgs", f"hydra.sweep.dir={folder}", f"data_root={DATA}", "track=false"]
+    subprocess.run([sys.executable, "-m", "gazebench", "experiment=pretrain", *settings], check=True)
+    return Stored(source=str(folder / read_sweep(folder).jobs[0].folder))
+
+
 def design_half(name):
     """The people on whom the encoder's design was chosen."""
     return shuffled(sorted({recording.participant for recording in corpus(name).recordings}), 0)[::2]
@@ -54,46 +78,64 @@ def labelled_windows(recordings, length_ms):
     return cut_windows(recordings, length_ms, lambda index: recordings[index].spans.get(ACTIVITY, ()))
 
 
-def show(title, values, digits=1):
-    print(f"  {title:28}", *(f"{value:7.{digits}f}" for value in (*values, np.mean(values))), flush=True)
+def accuracy_sums(results, who, labels="", left_out=lambda name: ()):
+    """For each task."""
+    metric = f"activity/ind_{who}balanced_accuracy{labels}"
+    return [
+        [row for row in result.scores.sums(metric) if row.person not in left_out(name)]
+        for name, result in results.items()
+    ]
 
 
-def accuracy_table(title, results, labels="", left_out=lambda name: ()):
-    print(f"{title}: {', '.join(results)}, mean")
-    sums = {
-        who: [
-            [
-                row
-                for row in result.scores.sums(f"activity/ind_{who}balanced_accuracy{labels}")
-                if row.person not in left_out(name)
-            ]
-            for name, result in results.items()
-        ]
-        for who in WHO
-    }
-    for who, name in WHO.items():
-        show(name, [100 * ratio(rows) for rows in sums[who]])
-    lead = mean_interval(*([[rows] for rows in sums[who]] for who in ("", "minirocket_")))
-    print(f"  lead over MiniRocket {100 * lead.estimate:.1f} [{100 * lead.low:.1f}, {100 * lead.high:.1f}]")
+def accuracies(*arguments, **options):
+    return [100 * ratio(rows) for rows in accuracy_sums(*arguments, **options)]
 
 
-def activity(fair):
-    results = {name: run(corpus(name), eval="activity", model=fair(name)) for name in TASKS}
-    accuracy_table("All people", results)
-    accuracy_table("The half that chose nothing", results, left_out=design_half)
-    for size in (5, 20, 80):
-        accuracy_table(f"{size} labelled windows of each class", results, f"_{size}")
+def activity():
+    def on_tasks(**change):
+        return {name: run(read_corpus(name, **change), eval="activity", model=fair(name)) for name in TASKS}
+
+    results, slow, noisy = on_tasks(), on_tasks(resample_hz=10), on_tasks(noise_deg=0.5)
+    rows = []
+    for who, title in WHO.items():
+        each = accuracies(results, who)
+        others = [accuracies(results, who, f"_{size}") for size in (5, 20, 80)]
+        others += [accuracies(changed, who) for changed in (slow, noisy)]
+        rows.append([title, *cells([*each, *map(np.mean, [each, *others])], 1)])
+    header = [
+        "",
+        *titles(TASKS),
+        "Mean",
+        "With 5 labels a class",
+        "20",
+        "80",
+        "At 10 Hz",
+        "With 0.5° of noise",
+    ]
+    write_table("encoder-activities", header, rows)
+    rows = []
+    for title, left_out in (("Everyone", lambda name: ()), ("The half that chose nothing", design_half)):
+        both = [accuracy_sums(results, who, left_out=left_out) for who in ("", "minirocket_")]
+        means = [100 * np.mean(list(map(ratio, sums))) for sums in both]
+        lead = mean_interval(*([[own] for own in sums] for sums in both))
+        rows.append([title, *cells(means, 1), bracket(lead, 1, scale=100)])
+    write_table("encoder-lead", ["People", "Encoder", "MiniRocket", "Lead"], rows)
 
 
-def trackers(fair):
-    for title, change in (("10 Hz", {"resample_hz": 10}), ("0.5 degrees of noise", {"noise_deg": 0.5})):
-        accuracy_table(
-            title,
-            {name: run(read_corpus(name, **change), eval="activity", model=fair(name)) for name in TASKS},
-        )
+def headline():
+    """From the tables of the two pages, on the tasks that need no sign-up."""
+    tasks, known, rows = (
+        titles(["gear", "desktop", "errands"]),
+        read_table("activities") | read_table("encoder-activities"),
+        [],
+    )
+    for name, title in HEADLINE.items():
+        each = [float(known[name][task]) for task in tasks]
+        rows.append([title, *cells([*each, np.mean(each)], 1)])
+    write_table("headline", ["", *tasks, "Mean"], rows)
 
 
-def reading(fair):
+def reading():
     """The probe is fitted on the other two corpora, on 2 s windows."""
     corpora = {
         "gear": corpus("gear"),
@@ -106,31 +148,33 @@ def reading(fair):
     reads = np.concatenate([np.isin(windows.label, READING) for windows in parts.values()]).astype(int)
     people = [f"{name}/{window.participant}" for name, window in zip(owner, gaze, strict=True)]
     rocket, statistics = baselines.minirocket(gaze, 2000), baselines.statistics(gaze, 2000)
-    print("Reading with no labels from the tracker, AUC: encoder, statistics, MiniRocket")
+    rows = []
     for name in corpora:
         own = owner == name
         train = np.sort(np.random.default_rng(0).permutation(np.flatnonzero(~own))[:3000])
         aucs = []
-        for vectors in (fair(name).ready().pool(gaze), statistics, rocket(train)):
+        for vectors in (fair(name).ready().pool(gaze), rocket(train), statistics):
             probe = fit_ridge(vectors[train], reads[train], np.take(people, train), 2)
             aucs.append(roc_auc_score(reads[own], probe.scores(vectors[own])[:, 1]))
-        print(f"  {name:9}", *(f"{auc:.3f}" for auc in aucs), flush=True)
+        rows.append([TITLES[name], *cells(aucs, 2)])
+    write_table("encoder-reading", ["Corpus", "Encoder", "MiniRocket", "Statistics"], rows)
 
 
-def gain(fair):
-    print("Forecast gain in bits: encoder, raw samples, untrained")
+def gain():
+    rows = []
     for name in (*TASKS, "nymeria"):
         metrics = run(corpus(name), eval="forecast", model=fair(name)).metrics
-        gains = (metrics[f"forecast/ind_{who}gain"] for who in ("", "raw_", "untrained_"))
-        print(f"  {name:9}", *(f"{bits:.3f}" for bits in gains), flush=True)
+        rows.append([TITLES[name], *cells([metrics[f"forecast/ind_{who}gain"] for who in ("", "raw_")], 3)])
+    write_table("encoder-gain", ["Corpus", "Encoder", "Raw samples"], rows)
 
 
-def identity(fair):
-    print("Identity:", ", ".join(WHO.values()), "and chance")
-    for name in ("gear", "desktop", "egtea"):
+def identity():
+    rows, compared = [], ("", "minirocket_", "statistics_", "chance_")
+    for name in NEVER_SEEN:
         metrics = run(corpus(name), eval="identity", model=fair(name)).metrics
-        shares = (metrics[f"identity/ind_{who}balanced_accuracy"] for who in (*WHO, "chance_"))
-        print(f"  {name:9}", *(f"{100 * share:.1f}" for share in shares), flush=True)
+        shares = [100 * metrics[f"identity/ind_{who}balanced_accuracy"] for who in compared]
+        rows.append([TITLES[name], *cells(shares, 1)])
+    write_table("encoder-identity", ["Corpus", "Encoder", "MiniRocket", "Statistics", "Chance"], rows)
 
 
 def tuned(model, windows, labels, probe):
@@ -151,7 +195,7 @@ def tuned(model, windows, labels, probe):
     return module.to_model()
 
 
-def tuning(fair):
+def tuning():
     """Each half of the people is tested with labels from the other half."""
     torch.set_num_threads(1)
     scores = {"frozen": [], "fine-tuned": []}
@@ -171,16 +215,13 @@ def tuning(fair):
                 hits[way][~train] = probe.scores(vectors[~train]).argmax(axis=1) == labels[~train]
         for way, own in hits.items():
             scores[way].append(100 * np.mean(np.bincount(labels, own) / np.bincount(labels)))
-    print(f"Two folds by person: {', '.join(TASKS)}, mean")
-    for way, values in scores.items():
-        show(way, values)
+    rows = [[way.capitalize(), *cells([*values, np.mean(values)], 1)] for way, values in scores.items()]
+    write_table("encoder-tuning", ["", *titles(TASKS), "Mean"], rows)
 
 
-def hours(_):
+def hours():
     """Short trainings on the first part of every recording."""
-    print(
-        "Hours, simulated share: accuracy on desktop and egtea; their forecasts' error at 200 ms in degrees"
-    )
+    rows = []
     for part, simulated_share in ((0.02, 0.8), (0.15, 0.8), (1, 0.8), (1, 0)):
         sources = [
             replace(
@@ -200,79 +241,22 @@ def hours(_):
         results = [
             run(corpus(name), eval="activity", model=Stored(source=str(folder))) for name in NEVER_SEEN
         ]
-        print(
-            f"  {valid_ms / 3.6e6:5.2f} {simulated_share:5}",
-            *(f"{100 * result.metrics['activity/ind_balanced_accuracy']:6.1f}" for result in results),
-            *(f"{forecast_figures(model, corpus(name).recordings, 200)[0]:6.3f}" for name in NEVER_SEEN),
-            flush=True,
-        )
+        title = f"{valid_ms / 3.6e6:.1f}" + ("" if simulated_share else ", with no simulated gaze")
+        shares = [100 * result.metrics["activity/ind_balanced_accuracy"] for result in results]
+        errors_deg = [forecast_figures(model, corpus(name).recordings, 200)[0] for name in NEVER_SEEN]
+        rows.append([title, *cells(shares, 1), *cells(errors_deg, 2)])
+    header = [
+        "Hours of recorded gaze",
+        "Accuracy on Desktop",
+        "On EGTEA",
+        "Error at 200 ms on Desktop, degrees",
+        "On EGTEA",
+    ]
+    write_table("encoder-hours", header, rows)
 
-
-def generation(_):
-    pretrained, gear = load_model("pretrained"), sides("gear")
-    for title, model, names in (
-        ("As shipped, against its three corpora", pretrained, LEARNT_FROM),
-        (
-            "With a forecaster fitted on GEAR",
-            pretrained.with_forecaster(gear[TRAIN], gear[VALIDATION]),
-            ["gear"],
-        ),
-    ):
-        print(title)
-        held_out = [recording for name in names for recording in sides(name)[TEST]]
-        compare_events(held_out, [model.generate(TRACE_S, seed) for seed in range(TRACES)])
-
-
-def cpu_s(work):
-    times = []
-    for _ in range(3):
-        start = time.process_time()
-        work()
-        times.append(time.process_time() - start)
-    return np.median(times)
-
-
-def speed(_):
-    """MiniRocket is given its channels ready made, and is compiled and fitted before the clock starts."""
-    from sktime.transformations.panel.rocket import MiniRocketMultivariate
-
-    model, recordings, starts_ms = (
-        load_model("pretrained", "cpu"),
-        corpus("desktop").recordings,
-        10_000 * np.arange(30),
-    )
-    channels = (
-        np.random.default_rng(0).normal(size=(len(recordings) * len(starts_ms), 5, 300)).astype(np.float32)
-    )
-    rocket = MiniRocketMultivariate(baselines.KERNELS, n_jobs=1).fit(channels[:50])
-    rocket.transform(channels[:2])
-    torch.set_num_threads(1)  # only now, since numba resets OpenMP's threads when it starts
-    ours = cpu_s(lambda: [model.embed_windows(own, starts_ms, starts_ms + 10_000) for own in recordings])
-    theirs = cpu_s(lambda: rocket.transform(channels))
-    print(f"Four hours to window vectors: {ours:.2f} CPU-s; MiniRocket {theirs:.2f}; {theirs / ours:.1f}x")
-    recording = corpus("errands").recordings[0].until(60_000)
-    live, times_ns = model.live(recording.interval_ms), []
-    for sample in zip(recording.time_ms, recording.yaw_deg, recording.pitch_deg, strict=True):
-        start = time.thread_time_ns()
-        live.push(*sample)
-        live.forecast()
-        times_ns.append(time.thread_time_ns() - start)
-    median, slow = np.percentile(np.compress(recording.valid, times_ns), [50, 99]) / 1e6
-    print(f"A live sample at 60 Hz to a forecast: median {median:.2f} ms, 99th percentile {slow:.2f} ms")
-
-
-PARTS = {
-    part.__name__: part
-    for part in (activity, trackers, reading, gain, identity, tuning, hours, generation, speed)
-}
 
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("eyenavgs_only", help="the folder of the job that pretrained on EyeNavGS alone")
-    parser.add_argument("parts", nargs="*", default=list(PARTS), help=", ".join(PARTS))
-    options = parser.parse_args()
     warnings.simplefilter("ignore")
-    for part in options.parts:
-        PARTS[part](
-            lambda name: Stored(source=options.eyenavgs_only if name in LEARNT_FROM else "pretrained")
-        )
+    parts = {part.__name__: part for part in (activity, headline, reading, gain, identity, tuning, hours)}
+    for chosen in sys.argv[1:] or parts:
+        parts[chosen]()

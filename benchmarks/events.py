@@ -3,16 +3,15 @@
 python -m benchmarks.events  # real datasets are read from $GAZEBENCH_DATA, or data
 """
 
-import os
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from benchmarks.pages import TITLES, cells, write_table
+from benchmarks.timing import DATA, corpus
 from gazebench.data.dataset import Dataset
 from gazebench.data.recording import FIXATION, SACCADE, Recording
 from gazebench.data.simulator import Simulator
-from gazebench.errors import MissingDataset
 from gazebench.events import IVT, Events, Native
 from gazebench.settings import preset
 
@@ -58,26 +57,27 @@ def behaviour(recordings: list[Recording]) -> tuple[float, np.ndarray]:
 
 
 def main() -> None:
-    print("| Noise (deg) |", " | ".join(f"{rate_hz} Hz" for rate_hz in RATES_HZ), "|")
-    for noise_deg in NOISES_DEG:
-        cells = ("{:.2f} / {:.2f}".format(*simulated_accuracy(rate_hz, noise_deg)) for rate_hz in RATES_HZ)
-        print(f"| {noise_deg} |", " | ".join(cells), "|")
+    rows = [
+        [str(noise_deg), *("{:.2f} / {:.2f}".format(*simulated_accuracy(hz, noise_deg)) for hz in RATES_HZ)]
+        for noise_deg in NOISES_DEG
+    ]
+    write_table("saccades", ["Noise (deg)", *(f"{rate_hz} Hz" for rate_hz in RATES_HZ)], rows)
 
-    data = Path(os.environ.get("GAZEBENCH_DATA", "data"))
-    datasets = {name: load(name) for name in ("sim_everyday", "sim_reading")}
-    try:
-        datasets |= {name: load(name, root=data / name) for name in ("nymeria", "gear", "egtea", "eyenavgs")}
-        datasets["gear, reading only"] = [each for each in datasets["gear"] if each.id.endswith("Reading")]
-        (neon,) = load("pupil_cloud", root=data / NEON)
-        for interface in (IVT(), IVT(high_rate_below_ms=0), Native()):
-            print(f"\nNeon fixations: {np.sum(interface.detect(neon).kind == FIXATION)} from {interface!r}")
-    except MissingDataset as error:
-        print(f"\n{error}")
-
-    print("\n| Dataset | Events per second | Amplitude quartiles (deg) |")
+    datasets = {f"`{name}`": load(name) for name in ("sim_everyday", "sim_reading")}
+    datasets |= {TITLES[name]: corpus(name).recordings for name in ("nymeria", "gear", "egtea", "eyenavgs")}
+    datasets["GEAR, reading only"] = [own for own in datasets["GEAR"] if own.id.endswith("Reading")]
+    rows = []
     for name, recordings in datasets.items():
         per_s, quartiles = behaviour(recordings)
-        print(f"| {name} | {per_s:.2f} | {', '.join(f'{value:.1f}' for value in quartiles)} |")
+        rows.append([name, str(len(recordings)), f"{per_s:.2f}", ", ".join(cells(quartiles, 1))])
+    write_table(
+        "behaviour", ["Dataset", "Recordings", "Events per second", "Amplitude quartiles (deg)"], rows
+    )
+
+    (neon,) = load("pupil_cloud", root=DATA / NEON)
+    interfaces = {"The vendor": Native(), "I-VT": IVT(), "`high_rate_below_ms=0`": IVT(high_rate_below_ms=0)}
+    counts = [str(np.sum(own.detect(neon).kind == FIXATION)) for own in interfaces.values()]
+    write_table("neon", ["", *interfaces], [["Fixations", *counts]])
 
 
 if __name__ == "__main__":

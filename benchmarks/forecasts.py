@@ -1,9 +1,7 @@
-"""Forecasts and generated gaze against real gaze: the tables and the figure of docs/models.md.
+"""Forecasts and generated gaze against real gaze: the tables and the figure of docs/forecasts.md.
 
-python -m benchmarks.forecasts [--model FOLDER_OR_pretrained] [--figure docs/generated.png]
-
-Without --model, it trains `recommended` on GEAR. Choose settings with --validation, which scores GEAR's
-validation people and the other half of the people of each other corpus.
+Choose settings with --validation, which prints the same for GEAR's validation people and the other half of
+the people of each other corpus.
 """
 
 import argparse
@@ -13,6 +11,7 @@ import warnings
 import numpy as np
 
 import gazebench
+from benchmarks.pages import REPOSITORY, TITLES, cells, write_table
 from benchmarks.timing import corpus
 from gazebench.data.recording import FIXATION, SACCADE
 from gazebench.data.splits import SIDES, SplitSettings, split_corpora
@@ -22,7 +21,14 @@ SOURCE, OTHERS = "gear", ("egtea", "eyenavgs", "desktop", "errands", "nymeria")
 HORIZONS_MS = (50, 200, 1000)
 QUERIES = 4000  # of each corpus, drawn at random
 VELOCITY_OVER_MS = (33, 100, 200, 500)  # the best of these is the baseline
-TRACES, TRACE_S = 24, 20
+TRACES, TRACE_S = 60, 20
+EVENT_FIGURES = {  # with their digits
+    "Events a second of tracked gaze": 2,
+    "Mean fixation, ms": 0,
+    "Median fixation, ms": 0,
+    "Mean saccade, degrees": 2,
+    "Median saccade, degrees": 2,
+}
 
 
 def sides(name):
@@ -37,11 +43,17 @@ def half(name, validation):
     return [recording for recording in recordings if recording.participant in people]
 
 
-def trained(seed):
+def unseen(model, name, validation):
+    """The people to score. Of a corpus that the model learnt from, they are those of the default split."""
+    if any(recording.origin in model.trained_on for recording in corpus(name).recordings):
+        return sides(name)["validation" if validation else "test"]
+    return half(name, validation)
+
+
+def trained():
     with tempfile.TemporaryDirectory() as cache:
-        settings = {"tokenizer": "recommended", "model": {"attention": "full"}, "seed": seed}
-        model = gazebench.run(corpus(SOURCE), cache_dir=cache, **settings).model
-    return model.with_forecaster(sides(SOURCE)["train"], sides(SOURCE)["validation"], seed)
+        model = gazebench.run(corpus(SOURCE), cache_dir=cache, tokenizer="recommended").model
+    return model.with_forecaster(sides(SOURCE)["train"], sides(SOURCE)["validation"])
 
 
 def gaze_at(recording, times_ms):
@@ -85,12 +97,6 @@ def summary(figures):
     return np.array([rate, durations.mean(), np.median(durations), amplitudes.mean(), np.median(amplitudes)])
 
 
-def compare_events(real, made):
-    names = ("events/s", "fixation mean ms", "fixation median ms", "saccade mean deg", "saccade median deg")
-    for name, theirs, ours in zip(names, *(summary(event_figures(own)) for own in (real, made)), strict=True):
-        print(f"  {name:20} real {theirs:7.2f}  generated {ours:7.2f}  {ours / theirs - 1:+.0%}")
-
-
 def draw(real, made, path):
     """The first recording of each kind, and the distributions of all of them."""
     from matplotlib.figure import Figure
@@ -115,30 +121,46 @@ def draw(real, made, path):
     figure.savefig(path, dpi=90)
 
 
-def main(arguments=()):
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("--model")
-    parser.add_argument("--figure")
-    parser.add_argument("--seed", type=int, default=0)
-    parser.add_argument("--validation", action="store_true")
-    options = parser.parse_args(arguments)
-    warnings.simplefilter("ignore")
-    model = gazebench.load_model(options.model) if options.model else trained(options.seed)
-    held_out = sides(SOURCE)["validation" if options.validation else "test"]
-    print("Mean error in degrees: model, standing still, constant velocity; share in the 90% region")
+def accuracy_rows(model, validation):
     for name in (SOURCE, *OTHERS):
-        recordings = held_out if name == SOURCE else half(name, options.validation)
-        for horizon_ms in HORIZONS_MS:
-            ours, still, moving, held = forecast_figures(model, recordings, horizon_ms)
-            print(
-                f"  {name:9} {horizon_ms:4} ms {ours:6.2f} {still:6.2f} {moving:6.2f} {held:7.1%}", flush=True
-            )
-    made = [model.generate(TRACE_S, seed) for seed in range(TRACES)]
-    print(f"{TRACES} generated traces of {TRACE_S} s against {SOURCE}'s held-out people")
-    compare_events(held_out, made)
-    if options.figure:
-        draw(held_out, made, options.figure)
+        recordings = unseen(model, name, validation)
+        figures = {ms: forecast_figures(model, recordings, ms) for ms in HORIZONS_MS}
+        people = len({recording.participant for recording in recordings})
+        yield [
+            TITLES[name],
+            str(people),
+            *cells(figures[200][:3], 2),
+            *(f"{own[3]:.1%}" for own in figures.values()),
+        ]
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--validation", action="store_true")
+    validation = parser.parse_args().validation
+    write = (lambda name, header, rows: print(name, header, *rows, sep="\n")) if validation else write_table
+    warnings.simplefilter("ignore")
+    ours, shipped = trained(), gazebench.load_model("pretrained")
+    header = ["Corpus", "People", "Error at 200 ms", "Standing still", "Constant velocity"]
+    header += ["In the 90% region at 50 ms", "200 ms", "1 s"]
+    write("forecasts-pretrained", header, list(accuracy_rows(shipped, validation)))
+    write("forecasts-recommended", header, list(accuracy_rows(ours, validation)))
+
+    held_out = unseen(ours, SOURCE, validation)
+    made = [[model.generate(TRACE_S, seed) for seed in range(TRACES)] for model in (shipped, ours)]
+    real, *generated = (summary(event_figures(own)) for own in (held_out, *made))
+    rows = [
+        [
+            title,
+            f"{theirs:.{digits}f}",
+            *(f"{value:.{digits}f} ({value / theirs - 1:+.0%})" for value in values),
+        ]
+        for (title, digits), theirs, *values in zip(EVENT_FIGURES.items(), real, *generated, strict=True)
+    ]
+    write("generated", ["", "Held-out people", "`pretrained`", "`recommended`"], rows)
+    if not validation:
+        draw(held_out, made[0], REPOSITORY / "docs/generated.png")
 
 
 if __name__ == "__main__":
-    main(None)
+    main()

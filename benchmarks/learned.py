@@ -3,13 +3,13 @@
 python -m benchmarks.learned  # real datasets are read from $GAZEBENCH_DATA, or data
 """
 
-import time
-import warnings
+from itertools import pairwise
 
 import numpy as np
 
 import gazebench
-from benchmarks.tokens import drift_deg, push_ms
+from benchmarks.pages import TITLES, cells, write_table
+from benchmarks.timing import corpus
 from gazebench.data.recording import Recording
 from gazebench.tokenizers import Tokenizer
 
@@ -19,8 +19,7 @@ EDGES_S = (0, 1, 5, 20, 50)
 
 def halves(name: str) -> tuple[list[Recording], list[Recording]]:
     """Every other person's recordings, and those of the rest."""
-    with warnings.catch_warnings(action="ignore"):
-        recordings = gazebench.read(name)
+    recordings = corpus(name).recordings
     first = sorted({recording.participant for recording in recordings})[::2]
     return (
         [recording for recording in recordings if recording.participant in first],
@@ -51,24 +50,20 @@ def errors_deg(tokenizer: Tokenizer, recordings: list[Recording]) -> np.ndarray:
 
 
 def main() -> None:
-    tokenizers = {"recommended": gazebench.make_tokenizer("recommended")}
+    rows, first = [], None
     for dataset in DATASETS:
         training, unseen = halves(dataset)
-        start_s = time.process_time()
-        own = gazebench.make_tokenizer("learned").fit(training)
-        spent_s, scored = time.process_time() - start_s, clips(unseen)
-        tokenizers.setdefault(f"learned on {DATASETS[0]}", own)
+        own, scored = gazebench.make_tokenizer("learned").fit(training), clips(unseen)
+        tokenizers = {"`learned`": own} | ({"`learned`, fitted on EyeNavGS": first} if first else {})
+        first = first or own
+        for name, tokenizer in (
+            tokenizers | {"`recommended`": gazebench.make_tokenizer("recommended")}
+        ).items():
+            rows.append([TITLES[dataset], name, *cells(errors_deg(tokenizer, scored), 1)])
         centre_deg = np.concatenate([np.c_[r.yaw_deg, r.pitch_deg][r.valid] for r in training]).mean(axis=0)
         off_deg = np.hstack([np.hypot(*(np.c_[r.yaw_deg, r.pitch_deg] - centre_deg).T) for r in scored])
-        print(f"{dataset}: fitted in {spent_s:.0f} CPU-s; {len(scored)} clips, cut at {EDGES_S} s")
-        print(f"  the training people's mean position: {np.nanmean(off_deg):.1f}")
-        for name, tokenizer in (tokenizers | {"learned": own}).items():
-            moves_deg = np.round(drift_deg(tokenizer, scored, "rebuild"), 1)
-            print(f"  {name}:", errors_deg(tokenizer, scored).round(1), "moves:", moves_deg)
-    for rate_hz in (30, 60, 200):
-        print(
-            f"One push at {rate_hz} Hz, median and 99th percentile in ms:", np.round(push_ms(own, rate_hz), 2)
-        )
+        rows.append([TITLES[dataset], "None: the mean position", "", "", "", f"{np.nanmean(off_deg):.1f}"])
+    write_table("rebuilt", ["Corpus", "Tokenizer", *(f"{a}-{b} s" for a, b in pairwise(EDGES_S))], rows)
 
 
 if __name__ == "__main__":

@@ -3,7 +3,6 @@
 python -m benchmarks.lund [folder]  # default: $GAZEBENCH_DATA/lund2013, or data/lund2013
 """
 
-import os
 import sys
 from collections.abc import Callable
 from pathlib import Path
@@ -13,6 +12,8 @@ import numpy as np
 import polars as pl
 from sklearn.metrics import cohen_kappa_score
 
+from benchmarks.pages import cells, write_table
+from benchmarks.timing import DATA
 from gazebench.data.geometry import ray_to_angles
 from gazebench.data.recording import SACCADE, Recording, make_recording
 from gazebench.events import IVT
@@ -68,21 +69,22 @@ def kappa(trials: list[Trial], detect: Callable[[Trial], np.ndarray]) -> float:
 
 
 def main() -> None:
-    default = Path(os.environ.get("GAZEBENCH_DATA", "data")) / "lund2013"
-    folder = Path(sys.argv[1]) if len(sys.argv) > 1 else default
+    folder = Path(sys.argv[1]) if len(sys.argv) > 1 else DATA / "lund2013"
     halves = read_halves(folder)
     if not all(halves["held out"].values()):
         sys.exit(f"{folder} does not hold Lund2013's image, dot and video trials; see docs/events.md")
-    detectors = {
-        "Default I-VT": detector(IVT()),
-        "Plain I-VT": detector(IVT(high_rate_below_ms=0)),
-        "I-VT of Andersson et al.": lambda trial: trial.saccade["IVT"],
-    }
-    print("| Detector | Trials | Image | Dot | Video |\n|---|---|---|---|---|")
-    for name, detect in detectors.items():
-        for half, sets in halves.items():
-            scores = " | ".join(f"{kappa(trials, detect):.3f}" for trials in sets.values())
-            print(f"| {name} | {half} ({sum(map(len, sets.values()))}) | {scores} |")
+    rows = []
+    for name, detect, shown in (
+        ("Default", detector(IVT()), list(halves)),
+        ("`high_rate_below_ms=0`", detector(IVT(high_rate_below_ms=0)), ["all"]),
+        ("I-VT of Andersson et al.", lambda trial: trial.saccade["IVT"], ["all"]),
+    ):
+        for half in shown:
+            sets = halves[half].values()
+            rows.append(
+                [name, f"{half} ({sum(map(len, sets))})", *cells([kappa(own, detect) for own in sets], 2)]
+            )
+    write_table("lund", ["Detector", "Trials", *map(str.capitalize, SETS)], rows)
 
 
 if __name__ == "__main__":

@@ -6,12 +6,26 @@ import warnings
 import numpy as np
 import polars as pl
 import pymovements
+import torch
 from nltk.lm import KneserNeyInterpolated
 from nltk.lm.preprocessing import padded_everygram_pipeline
+from sktime.transformations.panel.rocket import MiniRocketMultivariate
 
 import gazebench
-from benchmarks.timing import DATA, command, median_s, sequences, show, timed
+from benchmarks.pages import write_table
+from benchmarks.timing import (
+    DATA,
+    command,
+    compared,
+    corpus,
+    median_cpu_s,
+    median_s,
+    seconds,
+    sequences,
+    timed,
+)
 from gazebench.data.readers import shared_table
+from gazebench.evaluation import baselines
 from gazebench.models.ngram import kneser_ney_bits
 from gazebench.tokenizers import Sequences
 
@@ -59,29 +73,62 @@ def nltk_bits(train, test, order):
     ]
 
 
-def main():
-    with warnings.catch_warnings(action="ignore"):
-        ours_s = median_s(our_events)
-        show(
-            "EGTEA files to I-VT events, against pymovements",
-            ours_s,
-            timed(pymovements_events, own_reader)[0],
-        )
-        show(
-            "  with a hand-written reader for pymovements",
-            ours_s,
-            median_s(pymovements_events, hand_written_reader),
-        )
+def embedding_s():
+    """MiniRocket is given its channels ready made, and is compiled and fitted before the clock starts."""
+    model, recordings = gazebench.load_model("pretrained", "cpu"), corpus("desktop").recordings
+    starts_ms = 10_000 * np.arange(30)
+    shape = len(recordings) * len(starts_ms), 5, 300
+    channels = np.random.default_rng(0).normal(size=shape).astype(np.float32)
+    rocket = MiniRocketMultivariate(baselines.KERNELS, n_jobs=1).fit(channels[:50])
+    rocket.transform(channels[:2])
+    torch.set_num_threads(1)  # only now, since numba resets OpenMP's threads when it starts
+    return (
+        median_cpu_s(
+            lambda: [model.embed_windows(own, starts_ms, starts_ms + 10_000) for own in recordings], 5
+        ),
+        median_cpu_s(lambda: rocket.transform(channels), 5),
+    )
+
+
+def peer_rows():
+    yield compared("Four hours to 10 s window vectors, on one core; MiniRocket's transform", *embedding_s())
+    ours_s, work = median_s(our_events, repeats=5), "EGTEA's files to I-VT events; pymovements"
+    yield compared(f"{work} with its own reader", ours_s, timed(pymovements_events, own_reader)[0])
+    yield compared(
+        f"{work} fed by polars", ours_s, median_s(pymovements_events, hand_written_reader, repeats=5)
+    )
     train, _, test = sequences("egtea")
     test = Sequences(test.values[:NLTK_TEST_TOKENS], np.array([NLTK_TEST_TOKENS]), np.array([0]))
     ours_s = median_s(kneser_ney_bits, train, test, gazebench.make_tokenizer().vocab_size, [3])
-    show("Kneser-Ney trigram fit and score, against NLTK", ours_s, timed(nltk_bits, train, test, 3)[0])
-    with tempfile.TemporaryDirectory() as folder:
-        for argument, status in (("--help", 0), ("tokenizer.grid=[0,9]", 1), ("dataset=ritw_seattle", 1)):
-            arguments = [argument, f"data_root={folder}"]
-            show(argument, np.median([command(folder, *arguments, status=status)[0] for _ in range(3)]))
-        show(
-            "eval=health on EGTEA, until its table",
-            command(folder, "dataset=egtea", "eval=health", until="Zero-token")[0],
-        )
-        show("The default job, with MLflow", command(folder, "cache_dir=cold")[0])
+    yield compared(
+        "A Kneser-Ney trigram model, fitted and scored; NLTK", ours_s, timed(nltk_bits, train, test, 3)[0]
+    )
+
+
+def command_rows():
+    for title, arguments, options in (
+        ("`--help`", ["--help"], {}),
+        ("Refusing a bad setting", ["tokenizer.grid=[0,9]"], {"status": 1}),
+        ("Refusing a missing dataset", ["dataset=ritw_seattle", "data_root=."], {"status": 1}),
+        (
+            "`dataset=egtea eval=health`, until its table",
+            ["dataset=egtea", "eval=health"],
+            {"until": "Zero-token"},
+        ),
+        ("The default job", [], {}),
+    ):
+        spent_s = []
+        for _ in range(3):
+            with tempfile.TemporaryDirectory() as folder:
+                spent_s.append(command(folder, *arguments, **options)[0])
+        yield [title, seconds(np.median(spent_s))]
+
+
+def main():
+    warnings.simplefilter("ignore")
+    write_table("commands", ["Command", "Seconds"], list(command_rows()))
+    write_table("peers", ["Work; peer", "gazebench (s)", "Peer (s)", "Ratio"], list(peer_rows()))
+
+
+if __name__ == "__main__":
+    main()

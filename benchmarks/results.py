@@ -3,7 +3,6 @@
 Finished jobs are cached, so a second run only makes the tables.
 """
 
-import re
 import subprocess
 import sys
 from collections import defaultdict
@@ -12,13 +11,13 @@ from pathlib import Path
 import numpy as np
 from scipy.stats import spearmanr
 
+from benchmarks.pages import cells, titles, write_table
 from benchmarks.timing import DATA
 from gazebench.evaluation.intervals import interval, mean_interval
 from gazebench.evaluation.scores import Scores
 from gazebench.evaluation.undefined import Undefined
 from gazebench.results.sweeps import read_sweep
 
-PAGE = Path(__file__).parent.parent / "docs/results.md"
 TASKS = ["gear", "desktop", "errands", "egtea"]
 ON_TASKS = ["dataset=eyenavgs", f"target={','.join(TASKS)}"]
 ON_EGTEA = ["dataset=egtea", "target=nymeria"]
@@ -66,21 +65,8 @@ def sums(scores, metric):
     return [own.sums(metric) for own in scores]
 
 
-def cells(values, digits):
-    return ["" if np.isnan(value) else f"{value:.{digits}f}" for value in values]
-
-
 def bracket(found, digits, scale=1):
     return "{} [{}, {}]".format(*cells(scale * np.array(found[:3]), digits))
-
-
-def rewrite(name, header, rows):
-    """The table that follows `<!-- name -->` on the page."""
-    lines = [header, ["---"] * len(header), *rows]
-    table = "".join(f"| {' | '.join(line)} |\n" for line in lines)
-    text, found = re.subn(rf"(?<=<!-- {name} -->\n)(\|.*\n)*", table, PAGE.read_text())
-    assert found == 1, name
-    PAGE.write_text(text)
 
 
 def activities():
@@ -97,10 +83,22 @@ def activities():
         few = 100 * over_tasks(scores, tokenizer, f"{metric}_20").mean()
         identity = 100 * mean(scores[tokenizer, "desktop"], f"identity/ood_{who}balanced_accuracy")
         rate = np.nan if who else over_tasks(scores, tokenizer, "target/tokens_per_s").mean()
+        counts = np.nan if who else 100 * over_tasks(scores, tokenizer, ACCURACY.format("counts_")).mean()
         against = "" if who == "minirocket_" else bracket(lead, 1, scale=100)
-        rows.append([title, *cells([each.mean(), *each], 1), against, *cells([few, identity, rate], 1)])
-    header = ["Representation", "Mean", *TASKS, "Against MiniRocket", "20 labels", "Identity", "Tokens/s"]
-    rewrite("activities", header, sorted(rows, key=lambda row: -float(row[1])))
+        rows.append(
+            [title, *cells([each.mean(), *each], 1), against, *cells([counts, few, identity, rate], 1)]
+        )
+    header = [
+        "Representation",
+        "Mean",
+        *titles(TASKS),
+        "Against MiniRocket",
+        "Token counts",
+        "20 labels",
+        "Identity",
+        "Tokens/s",
+    ]
+    write_table("activities", header, sorted(rows, key=lambda row: -float(row[1])))
     return scores
 
 
@@ -122,8 +120,8 @@ def leaderboard():
         }
         more = [cells([over_tasks(scores, name, key).mean()], digits)[0] for key, digits in beside.items()]
         rows.append([f"`{name}`", *cells([each.mean(), *each], 2), *more])
-    header = ["Input", "Mean", *TASKS, "Tokens alone", "Untrained", "Age (ms)", "Tokens/s", "Regret"]
-    rewrite("leaderboard", header, sorted(rows, key=lambda row: -float(row[1])))
+    header = ["Input", "Mean", *titles(TASKS), "Tokens alone", "Untrained", "Age (ms)", "Tokens/s", "Regret"]
+    write_table("leaderboard", header, sorted(rows, key=lambda row: -float(row[1])))
 
     accuracy = np.array([over_tasks(accuracies, name, ACCURACY.format("")) for name in tokenizers])
     rows = []
@@ -135,7 +133,7 @@ def leaderboard():
         proxy = sign * np.array([over_tasks(scores, name, metric) for name in tokenizers])
         pairs = [(proxy.mean(axis=1), accuracy.mean(axis=1)), *zip(proxy.T, accuracy.T, strict=True)]
         rows.append([title, *cells([spearmanr(*pair).statistic for pair in pairs], 2)])
-    rewrite("predictors", ["Proxy", "Means over tasks", *TASKS], rows)
+    write_table("predictors", ["Proxy", "Means over tasks", *titles(TASKS)], rows)
 
 
 def regret():
@@ -158,7 +156,7 @@ def regret():
             ]
             rows.append([f"{source} to {target}", title, *cells(own, 2), *(bracket(own, 2) for own in found)])
     header = ["Transfer", "Tokenizer", "In domain", "On the target", "Target's own", "Regret", "Size-matched"]
-    rewrite("regret", header, rows)
+    write_table("regret", header, rows)
 
 
 def interfaces():
@@ -176,7 +174,7 @@ def interfaces():
         "Regret into Nymeria",
         "Bigram / trigram Jaccard",
     ]
-    rewrite("interfaces", header, rows)
+    write_table("interfaces", header, rows)
 
 
 if __name__ == "__main__":

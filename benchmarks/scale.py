@@ -1,4 +1,4 @@
-"""Time and memory from files to a result, at ten times the data, and a sweep of 1,000 jobs."""
+"""Time and memory from files to a result, at ten times the data."""
 
 import tempfile
 from pathlib import Path
@@ -6,9 +6,22 @@ from pathlib import Path
 import polars as pl
 
 import gazebench
-from benchmarks.timing import command, show
+from benchmarks.pages import write_table
+from benchmarks.timing import command, seconds
 
-SHAPES = ((20, 3600), (200, 3600), (10, 72_000), (1200, 60), (12_000, 60))  # recordings, seconds in each
+TABLES = ["dataset=table", "dataset.root=study"]
+POOLED = ["dataset=[table,sim_everyday]", "dataset.table.root=study"]
+JOBS = {
+    "The default job": TABLES,
+    "`tokenizer=recommended`, on tick events": [*TABLES, "tokenizer=recommended"],
+    "`tokenizer=learned`": [*TABLES, "tokenizer=learned"],
+    "`experiment=pretrain`, pooled with a second source, for 300 steps": [
+        "experiment=pretrain",
+        *POOLED,
+        "trainer.max_steps=300",
+    ],
+}
+OTHER_SHAPES = ((10, 72_000), (12_000, 60))  # recordings, seconds in each
 
 
 def write_study(folder, recordings, duration_s):
@@ -19,26 +32,27 @@ def write_study(folder, recordings, duration_s):
             table.write_csv(folder / f"{one.participant}.csv", float_precision=3)
 
 
-def main():
-    for recordings, duration_s in SHAPES:
-        with tempfile.TemporaryDirectory() as folder:
-            Path(folder, "study").mkdir()
-            write_study(Path(folder, "study"), recordings, duration_s)
-            seconds, peak_gb = command(folder, "dataset=table", "dataset.root=study")
-            show(
-                f"{recordings * duration_s // 3600} h at 60 Hz in {recordings:,} files",
-                seconds,
-                note=f"{peak_gb:.2f} GB",
-            )
+def rows_for(recordings, duration_s, jobs):
     with tempfile.TemporaryDirectory() as folder:
-        sweep = [
-            "-m",
-            "model=ngram",
-            "target=none",
-            "dataset.participants=4",
-            "dataset.duration_s=30",
-            "track=false",
-        ]
-        sweep += ["tokenizer.delta_stride_ms=range(40,240,10)", "model.order=range(1,6)", "seed=range(10)"]
-        show("1,000 small jobs", command(folder, *sweep, "hydra.sweep.dir=out", "hydra/launcher=joblib")[0])
-        show("  their report alone", command(folder, "task=report", "dir=out")[0])
+        Path(folder, "study").mkdir()
+        write_study(Path(folder, "study"), recordings, duration_s)
+        for title, settings in jobs.items():
+            spent_s, peak_gb = command(folder, *settings)
+            row = [
+                f"{recordings * duration_s // 3600} h in {recordings:,} files",
+                title,
+                seconds(spent_s),
+                f"{peak_gb:.1f}",
+            ]
+            print(*row, flush=True)
+            yield row
+
+
+def main():
+    rows = [row for recordings in (20, 200) for row in rows_for(recordings, 3600, JOBS)]
+    rows += [row for shape in OTHER_SHAPES for row in rows_for(*shape, {"The default job": TABLES})]
+    write_table("scale", ["Data", "Job", "Seconds", "Peak GB"], rows)
+
+
+if __name__ == "__main__":
+    main()

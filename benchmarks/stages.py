@@ -1,14 +1,15 @@
 """Every reader, tokenizer and evaluation, on a small input and a large one."""
 
 import tempfile
-from functools import partial
 from pathlib import Path
 
 import gazebench
-from benchmarks.timing import command, corpus, show, timed
+from benchmarks.pages import write_table
+from benchmarks.timing import command, corpus, median_s, seconds, timed
 from tests.data import writers
 from tests.helpers import TOKENIZERS
 
+DATASETS = ("nymeria", "egtea")
 FILES = {
     "table": ("a.csv", writers.write_table),
     "aria": ("a/general_eye_gaze.csv", writers.write_aria),
@@ -21,22 +22,47 @@ FILES = {
 }
 
 
-def main():
+def reading_rows():
     for name, (file, write) in FILES.items():
+        spent_s = []
         for samples in (2000, 200_000):
             with tempfile.TemporaryDirectory() as folder:
                 write(Path(folder, file), writers.gaze_path(samples=samples))
-                show(f"read {name}, {samples:,} samples", timed(gazebench.read, name, folder)[0])
+                spent_s.append(median_s(gazebench.read, name, folder))
+        yield [f"Read `{name}`", *map(seconds, spent_s)]
+
+
+def encoding_rows():
     for name in TOKENIZERS:
-        for dataset in ("nymeria", "egtea"):
+        spent_s = []
+        for dataset in DATASETS:
             recordings = corpus(dataset).recordings
-            fit_s, tokenizer = timed(gazebench.make_tokenizer(name).fit, recordings)
-            encode_s = timed(list, map(tokenizer.encode, recordings))[0]
-            show(f"detect and encode {name}, {dataset}", encode_s, note=f"fit {fit_s:.2f} s")
-    for dataset in ("nymeria", "egtea"):
-        with tempfile.TemporaryDirectory() as folder:
-            run = partial(command, folder, f"dataset={dataset}", "track=false")
-            for setting in ("task=tokenize", "model=ngram", "eval=transfer"):
-                show(f"{setting}, {dataset}", run(setting)[0])
-            for setting in ("eval=order", "eval=probes", "eval=forecast"):
-                show(f"{setting}, {dataset}, the model cached", run(setting)[0])
+            spent_s.append(
+                timed(list, map(gazebench.make_tokenizer(name).fit(recordings).encode, recordings))[0]
+            )
+        yield [f"Find events and encode `{name}`", *map(seconds, spent_s)]
+
+
+def command_rows():
+    """In one cache, so the last ones find their model trained."""
+    with tempfile.TemporaryDirectory() as folder:
+        for setting in (
+            "task=tokenize",
+            "model=ngram",
+            "eval=transfer",
+            "eval=order",
+            "eval=probes",
+            "eval=forecast",
+        ):
+            spent_s = (command(folder, f"dataset={name}", "track=false", setting)[0] for name in DATASETS)
+            yield [f"The command `{setting}`", *map(seconds, spent_s)]
+
+
+def main():
+    write_table(
+        "stages", ["Seconds to", "Small", "Large"], [*reading_rows(), *encoding_rows(), *command_rows()]
+    )
+
+
+if __name__ == "__main__":
+    main()

@@ -2,14 +2,14 @@
 
 import itertools
 import tempfile
-import time
 from pathlib import Path
 
 import numpy as np
 import polars as pl
 
 from benchmarks import plain
-from benchmarks.timing import command, median_s, recordings, sequences, show, timed
+from benchmarks.pages import cells, write_table
+from benchmarks.timing import command, compared, median_s, recordings, seconds, sequences, timed
 from gazebench import make_tokenizer
 from gazebench.models.learner import TrainingData
 from gazebench.models.settings import TrainerSettings, TransformerSettings
@@ -42,43 +42,45 @@ def our_study(*settings):
         return first, again, pl.read_csv(table).select(LOSSES).to_numpy()
 
 
-def training(name, their_models):
-    """Both are timed to their first checkpoint within 0.01 bits of that recipe's best."""
-    train, validation, test = sequences("egtea")
+def training_s(their_models):
+    """Each side's mean time to come within 0.01 bits of that recipe's best; and our last model."""
+    train, validation, _ = sequences("egtea")
     tokenizer, learner = make_tokenizer(), TransformerSettings()
-    data = TrainingData(tokenizer, [train], [validation], [1.0], [], [])
-    size, ours_s, plain_s = tokenizer.vocab_size, 0, 0
+    data, spent_s = TrainingData(tokenizer, [train], [validation], [1.0], [], []), []
     for seed, theirs in zip(SEEDS, their_models, strict=True):
         goal = min(bits for _, bits in theirs.history) + WITHIN_BITS
-        plain_s += next(seconds for seconds, bits in theirs.history if bits <= goal)
-        for steps in range(50, 600, 25):
-            seconds, saved = timed(learner.fit, data, TrainerSettings(max_steps=steps), seed)
+        for steps in range(20, 600, 10):
+            ours_s, saved = timed(learner.fit, data, TrainerSettings(max_steps=steps), seed)
             ours = learner.load(saved, tokenizer)
             if ours.bits(validation).mean() <= goal:
                 break
-        else:
-            seconds = float("inf")
-        ours_s += seconds
-    show(f"Training on EGTEA to the {name} recipe's loss", ours_s / len(SEEDS), plain_s / len(SEEDS))
-    scoring_s = median_s(ours.bits, test, repeats=5), median_s(plain.bits, theirs, test, size, repeats=5)
-    show("  scoring its test tokens", *scoring_s)
+            assert saved.facts["steps"] == steps, f"With seed {seed}, training stops above {goal:.3f} bits."
+        spent_s.append([ours_s, next(at_s for at_s, bits in theirs.history if bits <= goal)])
+    return np.mean(spent_s, axis=0), ours
 
 
 def main():
-    ours = {name: our_study(f"hydra/launcher={name}") for name in ("basic", "joblib")}
-    recordings("egtea"), recordings("nymeria")
-    start = time.perf_counter()
-    plain_losses, models = plain_study()
-    plain_s = time.perf_counter() - start
-    for name, (first, again, losses) in ours.items():
-        note = ", ".join(
-            f"{metric} {own:.3f} vs {other:.3f}"
-            for metric, own, other in zip(LOSSES, losses.mean(axis=0), plain_losses, strict=True)
-        )
-        show(f"experiment=regret from a cold cache, {name} launcher", first, plain_s, note)
-        show("  run again, against its first run", again, first)
-    difference = np.abs(ours["basic"][2] - ours["joblib"][2]).max()
-    print(f"The launchers' losses differ by at most {difference:.6f} bits.")
-    training("plain", models)
-    data, size = sequences("egtea")[:2], make_tokenizer().vocab_size
-    training("competent", [plain.train(*data, size, seed, plain.Competent) for seed in SEEDS])
+    (train, validation, test), size = sequences("egtea"), make_tokenizer().vocab_size
+    competent = [plain.train(train, validation, size, seed, plain.Competent) for seed in SEEDS]
+    rows = [compared("Training on EGTEA to the competent recipe's loss", *training_s(competent)[0])]
+    print(rows, flush=True)
+    ours = {name: our_study(f"hydra/launcher={name}") for name in ("joblib", "basic")}
+    recordings("nymeria")
+    plain_s, (plain_losses, models) = timed(plain_study)
+    spent_s, model = training_s(models)
+    scoring_s = median_s(model.bits, test, repeats=5), median_s(plain.bits, models[-1], test, size, repeats=5)
+    rows += [
+        compared("Training on EGTEA to the plain recipe's loss", *spent_s),
+        compared("Scoring EGTEA's test tokens", *scoring_s),
+        compared(f"`{' '.join(REGRET)}`, from a cold cache", ours["joblib"][0], plain_s),
+        compared("The same with `hydra/launcher=basic`, which trains on one core", ours["basic"][0], plain_s),
+        ["The same command once it has finished", seconds(ours["joblib"][1]), "", ""],
+    ]
+    write_table("study", ["Work", "gazebench (s)", "Recipe (s)", "Ratio"], rows)
+    rows = [[f"gazebench, `{name}` launcher", *cells(own[2].mean(axis=0), 3)] for name, own in ours.items()]
+    header = ["Mean test loss, bits a token", "In domain", "On the target", "Target's own model"]
+    write_table("study-losses", header, [*rows, ["Plain recipe", *cells(plain_losses, 3)]])
+
+
+if __name__ == "__main__":
+    main()

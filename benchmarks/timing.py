@@ -27,6 +27,15 @@ def median_s(function, *arguments, repeats=3):
     return statistics.median(timed(function, *arguments)[0] for _ in range(repeats))
 
 
+def median_cpu_s(work, repeats=3):
+    times = []
+    for _ in range(repeats):
+        start_s = time.process_time()
+        work()
+        times.append(time.process_time() - start_s)
+    return statistics.median(times)
+
+
 def command(folder, *arguments, until=None, status=0):
     """Seconds until the command ends or prints `until`, and its peak memory in GB."""
     environment = os.environ | {"GAZEBENCH_DATA": str(DATA), "PYTHONUNBUFFERED": "1"}
@@ -50,9 +59,15 @@ def command(folder, *arguments, until=None, status=0):
     )
 
 
-def show(work, ours_s, theirs_s=None, note=""):
-    against = f"{theirs_s:9.2f} s {theirs_s / ours_s:7.1f}x" if theirs_s else " " * 20
-    print(f"{work:58} {ours_s:8.3f} s {against}  {note}", flush=True)
+def seconds(value):
+    """To about three digits."""
+    return f"{value:,.0f}" if value >= 100 else f"{value:.3g}"
+
+
+def compared(work, ours_s, theirs_s):
+    """A table's row."""
+    ratio = theirs_s / ours_s
+    return [work, seconds(ours_s), seconds(theirs_s), f"{ratio:,.{int(ratio < 100)}f}x"]
 
 
 @cache

@@ -3,24 +3,23 @@
 python -m benchmarks.tokens  # real datasets are read from $GAZEBENCH_DATA, or data
 """
 
-import warnings
-
 import numpy as np
 
 import gazebench
+from benchmarks.pages import cells, titles, write_table
+from benchmarks.timing import corpus
 from gazebench.data.recording import Recording, make_recording
 from gazebench.events import IVT, Events
 from gazebench.tokenizers import Tokenizer
 
 DATASETS = ("gear", "egtea", "eyenavgs", "nymeria")
 MOST_RECORDINGS = 24
-LAGS_S = (0.2, 1, 5, 30)
-STRETCHES_S = ((0, 5), (5, 20), (20, np.inf))
+LAGS_S = (1, 5, 30)
+STRETCHES_S = {"0 to 5 s": (0, 5), "5 to 20 s": (5, 20), "Later": (20, np.inf)}
 
 
 def load(name: str) -> list[Recording]:
-    with warnings.catch_warnings(action="ignore"):
-        recordings = gazebench.read(name)
+    recordings = corpus(name).recordings
     return recordings[:: len(recordings) // MOST_RECORDINGS + 1]
 
 
@@ -37,7 +36,7 @@ def label_agreement(recordings: list[Recording]) -> list[float]:
         times.append((time_ms - time_ms[0]) / 1000)
         same.append(whole == running)
     time_s, agrees = np.concatenate(times), np.concatenate(same)
-    return [agrees[(start <= time_s) & (time_s < end)].mean() for start, end in STRETCHES_S]
+    return [agrees[(start <= time_s) & (time_s < end)].mean() for start, end in STRETCHES_S.values()]
 
 
 def windows_changed_by_the_interval(recordings: list[Recording], cut_s: float) -> tuple[int, int]:
@@ -71,23 +70,24 @@ def drift_deg(tokenizer: Tokenizer, recordings: list[Recording], method: str) ->
 
 
 def main() -> None:
-    for dataset in DATASETS:
-        recordings = load(dataset)
-        print(f"{dataset}, {len(recordings)} recordings")
-        print(f"  labels as the paper's in {STRETCHES_S} s:", np.round(label_agreement(recordings), 3))
-        for cut_s in (2, 10, 30):
-            changed, windows = windows_changed_by_the_interval(recordings, cut_s)
-            print(f"  windows changed by the interval of the first {cut_s} s: {changed} of {windows}")
-        for name, method in (
-            ("recommended", "standing still"),
-            ("recommended", "summed steps"),
-            ("recommended", "rebuild"),
-            ("recommended_compact", "rebuild"),
-            ("ang_delta", "rebuild"),
-            ("ang_state_and_motion", "rebuild"),
-        ):
-            errors = drift_deg(gazebench.make_tokenizer(name), recordings, method)
-            print(f"  {name}, {method}, degrees after {LAGS_S} s:", np.round(errors, 1))
+    datasets = [load(name) for name in DATASETS]
+    shares = np.transpose([label_agreement(recordings) for recordings in datasets])
+    rows = [[title, *cells(own, 2)] for title, own in zip(STRETCHES_S, shares, strict=True)]
+    changed = ("{:,} of {:,}".format(*windows_changed_by_the_interval(own, 30)) for own in datasets)
+    write_table("causal", ["Time into a recording", *titles(DATASETS)], rows)
+    write_table("interval", ["", *titles(DATASETS)], [["Token windows that change", *changed]])
+    rows = []
+    for title, name, method in (
+        ("`recommended`", "recommended", "rebuild"),
+        ("`recommended`, steps summed", "recommended", "summed steps"),
+        ("`recommended_compact`", "recommended_compact", "rebuild"),
+        ("`ang_state_and_motion`", "ang_state_and_motion", "rebuild"),
+        ("`ang_delta`", "ang_delta", "rebuild"),
+        ("A path that stands still, at `recommended`'s events", "recommended", "standing still"),
+    ):
+        errors = (drift_deg(gazebench.make_tokenizer(name), own, method) for own in datasets)
+        rows.append([title, *(" / ".join(cells(own, 1)) for own in errors)])
+    write_table("drift", ["", *titles(DATASETS)], rows)
 
 
 if __name__ == "__main__":

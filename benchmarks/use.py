@@ -1,22 +1,22 @@
-"""The CPU time of using a model, live and on a long recording: the speed tables of docs/models.md.
-
-python -m benchmarks.use [--hours 20] [--attention sliding]
+"""The CPU time of using a model, live and on a long recording.
 
 Training is cut short, since speed does not depend on the weights.
 """
 
-import argparse
 import tempfile
 import time
 import warnings
+from functools import partial
 
 import numpy as np
+import torch
 
 import gazebench
-from benchmarks.timing import corpus
+from benchmarks.pages import write_table
+from benchmarks.timing import compared, corpus, median_cpu_s
 from gazebench.data.recording import make_recording
 
-TOKENIZERS = ("recommended", "recommended_compact", "ang_delta")
+TOKENIZERS = ("recommended", "recommended_compact", "learned", "ang_delta")
 LONG_DATASETS = ("egtea", "desktop", "eyenavgs", "errands")  # 23 hours, end to end
 
 
@@ -29,7 +29,7 @@ def per_sample_ms(live, recording, then=None):
         if then:
             then(live)
         spent_s.append(time.thread_time() - start_s)
-    return "{:.3f} / {:.3f}".format(*1000 * np.percentile(spent_s, [50, 99]))
+    return "{:.2f} / {:.2f}".format(*1000 * np.percentile(spent_s, [50, 99]))
 
 
 def quickly_trained(tokenizer, attention):
@@ -47,46 +47,49 @@ def long_recording(hours):
     return make_recording(*np.concatenate(parts).T).until(hours * 3.6e6)
 
 
-def main(arguments=()):
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("--hours", type=float, default=1)
-    parser.add_argument("--attention", nargs="+", default=["full", "sliding"])
-    options = parser.parse_args(arguments)
-    warnings.simplefilter("ignore")
+def live_rows():
     real = corpus("gear").recordings[0]
-    streams = [
-        real,
-        *(gazebench.read("sim_reading", participants=1, duration_s=20, rate_hz=hz)[0] for hz in (60, 200)),
-    ]
-    print("A live sample, median / 99th percentile in ms: GEAR at 30 Hz, simulated at 60 and 200 Hz")
+    simulated = (
+        gazebench.read("sim_reading", participants=1, duration_s=20, rate_hz=hz)[0] for hz in (60, 200)
+    )
+    streams = [real, *simulated]
     for name in TOKENIZERS:
-        tokenizer = gazebench.make_tokenizer(name)
-        print(
-            f"  {name:30}",
-            *(per_sample_ms(tokenizer.live(own.interval_ms), own) for own in streams),
-            sep=" | ",
-        )
-    models = quickly_trained("recommended", "full"), gazebench.load_model("pretrained", "cpu")
-    for name, model in zip(("recommended", "pretrained"), models, strict=True):
+        tokenizer = gazebench.make_tokenizer(name).fit(corpus("gear").recordings[1:9])
+        yield [f"`{name}` tokens", *(per_sample_ms(tokenizer.live(own.interval_ms), own) for own in streams)]
+    for name, model in (
+        ("a Transformer on `recommended`", quickly_trained("recommended", "sliding")),
+        ("`pretrained`", gazebench.load_model("pretrained", "cpu")),
+    ):
         model = model.with_forecaster(real, real, max_steps=1)
         times = (
             per_sample_ms(model.live(own.interval_ms), own, lambda live: live.forecast().position_deg)
             for own in streams
         )
-        print(f"  {name + ', to a forecast':30}", *times, sep=" | ", flush=True)
-    recording = long_recording(options.hours)
-    print(f"CPU-seconds for score and embed on one recording of {recording.duration_s / 3600:.1f} hours")
-    for name in ("recommended", "ang_delta"):
-        for attention in options.attention:
-            model, spent_s = quickly_trained(name, attention), []
-            for function in (model.score, model.embed):
-                start_s = time.process_time()
-                count = len(function(recording))
-                spent_s.append(time.process_time() - start_s)
-            print(
-                f"  {name:12} {attention:8} {count:9,} tokens {spent_s[0]:7.2f} {spent_s[1]:7.2f}", flush=True
+        yield [f"A forecast's position, from {name}", *times]
+
+
+def long_rows():
+    for hours in (0.1, 20):
+        recording = long_recording(hours)
+        for name in ("ang_delta", "recommended"):
+            models = (quickly_trained(name, attention) for attention in ("sliding", "full"))
+            spent_s = (
+                median_cpu_s(partial(score_and_embed, model, recording), repeats=1) for model in models
             )
+            yield compared(f"{hours:g} hours, `{name}`", *spent_s)
+
+
+def score_and_embed(model, recording):
+    model.score(recording)
+    model.embed(recording)
+
+
+def main():
+    warnings.simplefilter("ignore")
+    torch.set_num_threads(1)
+    write_table("live", ["To", "GEAR, 30 Hz", "Simulated, 60 Hz", "Simulated, 200 Hz"], list(live_rows()))
+    write_table("long", ["One recording", "`sliding` (CPU-s)", "`full` (CPU-s)", "Ratio"], list(long_rows()))
 
 
 if __name__ == "__main__":
-    main(None)
+    main()

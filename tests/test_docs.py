@@ -3,10 +3,14 @@
 import re
 import shlex
 import shutil
+import sys
+from importlib import import_module
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
 
+from benchmarks import pages
 from gazebench.data.geometry import angles_to_ray
 from tests.data import writers
 from tests.helpers import QUICK, REPOSITORY, simulated
@@ -80,6 +84,36 @@ def test_the_examples_run(page, files, gazebench, tmp_path):
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda one: one.name)
-def test_links_lead_to_files(page):
-    links = re.findall(r"\]\((?!http|#)([^)#]+)", page.read_text())
-    assert [link for link in links if not (page.parent / link).exists()] == []
+def test_links_lead_to_files_and_headings(page):
+    for link, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
+        target = page.parent / link if link else page
+        assert target.exists(), link
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", target.read_text(), re.MULTILINE)
+            assert anchor in [re.sub(r"[^\w -]", "", text).lower().replace(" ", "-") for text in headings], (
+                link
+            )
+
+
+def test_each_table_of_figures_has_one_benchmark_that_writes_it():
+    marked = [name for page in PAGES for name in re.findall(r"<!-- (\S+) -->\n\|", page.read_text())]
+    code = "".join(path.read_text() for path in (REPOSITORY / "benchmarks").glob("*.py"))
+    assert sorted(marked) == sorted(re.findall(r'write(?:_table)?\(\s*"([\w-]+)"', code))
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", sorted(path.stem for path in (REPOSITORY / "benchmarks").glob("[a-z]*.py")))
+def test_a_benchmark_imports(name, monkeypatch):
+    monkeypatch.setitem(sys.modules, "pymovements", Mock())  # only `make bench` installs it
+    import_module(f"benchmarks.{name}")
+
+
+def test_a_table_is_rewritten_in_place(tmp_path, monkeypatch):
+    (page := tmp_path / "page.md").write_text("Before.\n\n<!-- ours -->\n| old |\n\n| other |\n")
+    monkeypatch.setattr(pages, "PAGES", [page])
+    pages.write_table("ours", ["", "B"], [["a", "1"], ["b", ""]])
+    assert (
+        page.read_text()
+        == "Before.\n\n<!-- ours -->\n|  | B |\n| --- | --- |\n| a | 1 |\n| b |  |\n\n| other |\n"
+    )
+    assert pages.read_table("ours") == {"a": {"": "a", "B": "1"}, "b": {"": "b", "B": ""}}

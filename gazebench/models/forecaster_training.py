@@ -22,7 +22,6 @@ from gazebench.models.trainer_settings import TrainerSettings
 from gazebench.store.bundle import Bundle
 
 SHORTEST_STEP_MS = 16.0  # a faster tracker's gaze is generated at about 60 Hz
-LONGEST_SACCADE_MS = 80.0
 LONGEST_MS = MAX_HORIZON_MS + STALE_MS
 QUERIES_PER_STEP, MIN_QUERIES = 60, 50
 HORIZONS_PER_QUERY, BATCH, MAX_STEPS = 4, 256, 1000
@@ -148,11 +147,11 @@ def _ahead(queries: list[Queries], rng: np.random.Generator) -> list[Examples]:
 
 
 def _next_sample(queries: list[Queries], step_ms: float, centre_deg: np.ndarray) -> list[Examples]:
-    """Trackers lose the eye in large saccades, so a step over a short gap counts as one. Blinks do not."""
+    """Steps over a gap are left out: they would pass for very large saccades."""
     parts = []
     for own in queries:
         waited_ms, moved_deg = own.later(np.array([step_ms]))
-        row = np.flatnonzero(waited_ms[:, 0] <= step_ms + LONGEST_SACCADE_MS)
+        row = np.flatnonzero(waited_ms[:, 0] <= step_ms + own.recording.gap_ms / 2)
         inputs = forecaster.place_inputs(own.position_deg[row] - centre_deg)
         parts.append(Examples(own.recent, row, inputs, moved_deg[row, 0]))
     return parts

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -13,6 +14,8 @@ from gazebench.models.live import ForecastingLive
 
 MAX_SECONDS = 3600
 WARM_UP_MS = 2000.0  # generated and dropped, so that a trace does not always begin at the centre
+# A head that feeds on its own draws settles into calmer gaze than it learnt. Chosen on validation people.
+TEMPERATURE = 1.05
 LONGEST_BLINK_MS, LENGTHS_KEPT = 500.0, 20
 
 
@@ -47,7 +50,9 @@ def roll_forward(
     path = np.empty((skipped + kept, 2))
     for step in range(len(path)):
         live.push(step * step_ms, *position)
-        path[step] = position = live.next_sample().sample(1, rng)[0, 0].clip(-90, 90)
+        ahead = live.next_sample()
+        ahead = replace(ahead, scales_deg=TEMPERATURE * ahead.scales_deg)
+        path[step] = position = ahead.sample(1, rng)[0, 0].clip(-90, 90)
     valid = np.ones(kept, bool)
     for last_seen in np.flatnonzero(rng.random(kept) < blinks.per_s * step_ms / 1000):
         valid[last_seen + 1 : last_seen + round(rng.choice(blinks.lengths_ms) / step_ms)] = False
