@@ -62,9 +62,8 @@ class ForecastingLive(Live):
     def keep_samples(self) -> None:
         if len((new := self.samples.latest).time_ms):
             gaze = np.concatenate([self._gaze, new], axis=1)
-            before = (
-                gaze[0].searchsorted(new.time_ms[-1] - RECALL_MS - STALE_MS - MEMORY_MS, side="right") - 1
-            )
+            since_ms = new.time_ms[-1] - RECALL_MS - STALE_MS - MEMORY_MS  # what the oldest check read
+            before = gaze[0].searchsorted(since_ms, side="right") - 1
             self._gaze = gaze[:, max(0, before) :]
 
     def forecast(self, horizon_ms: float = 200) -> Forecast:

@@ -19,9 +19,9 @@ TOKENS_AT_ONCE = 1024  # small enough to stay in the processor's cache
 VALIDATION_TARGETS = 8192
 MIN_BATCH, MIN_BATCHES_PER_EPOCH = 16, 12
 WINDOWS_PER_SHIFT = 16
-TILE_CONTEXTS = 3  # how many contexts' worth of states a network that slides gives from one window
 WINDOWS_PER_DRAW = 65_536
-ROW_TARGETS, MIN_ROWS = 64, 4  # of a batch whose windows are joined
+ROW_TOKENS = 64  # for a network that slides; in longer rows, attention costs more than the overlap saves
+MIN_ROWS = 4  # of a batch whose windows are joined
 
 
 def window_batches(data: TrainingData, network: Network, settings: TrainerSettings, seed: int) -> Batches:
@@ -33,7 +33,7 @@ def window_batches(data: TrainingData, network: Network, settings: TrainerSettin
     joined = 1
     if network.slides and shape.targets == "all" and _draws_all_tokens_alike(settings):
         # In a longer row more targets have their whole context, as they will have when they are scored.
-        joined = max(1, min(ROW_TARGETS // shape.context_len, size // max(MIN_ROWS, settings.devices)))
+        joined = max(1, min(ROW_TOKENS // shape.context_len, size // max(MIN_ROWS, settings.devices)))
         if settings.patience is None:  # a fixed budget is spent exactly
             joined = math.gcd(joined, size)
     sources = [Windows(sequences, network, joined) for sequences in data.train]
@@ -72,9 +72,9 @@ def windows_at_once(context_len: int, device: torch.device) -> int:
 def states_ending(network: Network, stream: Tensor, ends: np.ndarray) -> Iterator[tuple[slice, Tensor]]:
     """The states after these sorted places in a padded stream, some of `ends` at a time."""
     context_len = network.settings.context_len
-    new = TILE_CONTEXTS * context_len if network.slides else 1  # states from one window
+    new = max(context_len, ROW_TOKENS - context_len) if network.slides else 1  # states from one window
     tiles = ends // new
-    if np.count_nonzero(np.diff(tiles, prepend=-1)) * (TILE_CONTEXTS + 1) > len(ends):
+    if np.count_nonzero(np.diff(tiles, prepend=-1)) * (context_len + new - 1) > len(ends) * context_len:
         new, tiles = 1, ends  # few and far apart
     firsts = np.append(np.flatnonzero(np.diff(tiles, prepend=-1)), len(ends))
     size = windows_at_once(context_len + new - 1, stream.device)
