@@ -115,10 +115,12 @@ class Windows:
         """
         if self.one_target:
             return self.token_ends
-        stretch = self.token_ends // (WINDOWS_PER_SHIFT * self.length)
-        shift = rng.integers(self.length, size=stretch[-1] + 1)[stretch]
-        ends = self.token_ends + (shift - self.token_ends) % self.length
-        return ends[np.diff(ends, prepend=-1) != 0]
+        stretch = WINDOWS_PER_SHIFT * self.length
+        shifts = rng.integers(self.length, size=self.token_ends[-1] // stretch + 1)
+        # In parts, since the arrays for all tokens at once would be a long job's peak of memory.
+        parts = np.array_split(self.token_ends, len(self.token_ends) // WINDOWS_PER_DRAW + 1)
+        ends = (_changes(own + (shifts[own // stretch] - own) % self.length) for own in parts)
+        return _changes(np.concatenate(list(ends)))
 
     def epochs(self, settings: TrainerSettings, rng: np.random.Generator) -> Iterator[np.ndarray]:
         if _draws_all_tokens_alike(settings):
@@ -133,3 +135,8 @@ class Windows:
         chance = np.concatenate([np.full(len(pool), 1 / len(pool) / len(pools)) for pool in pools])
         while True:
             yield rng.choice(ends, WINDOWS_PER_DRAW, p=chance if settings.sampling == "recording" else None)
+
+
+def _changes(places: np.ndarray) -> np.ndarray:
+    """Without those that repeat the one before."""
+    return places[np.diff(places, prepend=-1) != 0]

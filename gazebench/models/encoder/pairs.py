@@ -14,8 +14,7 @@ from gazebench.models.encoder import inputs
 from gazebench.models.encoder.behaviours import DURATION_S, Draws, simulate
 from gazebench.models.encoder.inputs import PATCH_MS, Samples
 from gazebench.models.encoder.trackers import Wearer, retracked
-from gazebench.models.forecast import MAX_HORIZON_MS
-from gazebench.models.forecaster import STALE_MS
+from gazebench.models.forecast import MAX_HORIZON_MS, STALE_MS
 from gazebench.models.learner import TrainingData
 from gazebench.models.trainer_settings import TrainerSettings
 
