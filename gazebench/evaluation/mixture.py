@@ -85,10 +85,16 @@ def marginal_bits(base: np.ndarray, cells: np.ndarray) -> np.ndarray:
 def fit_head(
     base: np.ndarray, inputs: Sequence[np.ndarray], cells: Sequence[np.ndarray], seed: int
 ) -> np.ndarray:
-    """From training, validation and test arrays: each test query's bits."""
+    """From training, validation and test arrays: each test query's bits.
+
+    `inputs` are standardised in place, since each copy of a wide model's states takes 300 MB.
+    """
     mean, std = inputs[0].mean(axis=0), inputs[0].std(axis=0) + 1e-3
+    for x in inputs:
+        x -= mean
+        x /= std
     train, validation, test = (
-        (_tensor((x - mean) / std).clamp(-10, 10), _tensor(y)) for x, y in zip(inputs, cells, strict=True)
+        (torch.from_numpy(x).float().clamp_(-10, 10), _tensor(y)) for x, y in zip(inputs, cells, strict=True)
     )
     with torch.random.fork_rng(devices=[]):
         torch.manual_seed(seed)

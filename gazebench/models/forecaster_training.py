@@ -25,6 +25,7 @@ SHORTEST_STEP_MS = 16.0  # a faster tracker's gaze is generated at about 60 Hz
 LONGEST_MS = MAX_HORIZON_MS + STALE_MS
 QUERIES_PER_STEP, MIN_QUERIES = 60, 50
 HORIZONS_PER_QUERY, BATCH, MAX_STEPS = 4, 256, 1000
+CENTRE_SAMPLES = 1_000_000
 STRETCH_MS, MAX_STRETCHES = 20_000.0, 300  # of training gaze, each changed in its own way
 
 StatesAt = Callable[[Recording, np.ndarray], tuple[np.ndarray, np.ndarray]]
@@ -55,7 +56,10 @@ def fit_forecaster(states_at: StatesAt, sources: Sequence[Sides], seed: int, max
     imitated = sources[0][0]
     interval_ms = float(np.median([recording.interval_ms for recording in imitated]))
     step_ms = float(interval_ms * max(1, np.floor(SHORTEST_STEP_MS / interval_ms + 0.5)))
-    gaze_deg = np.concatenate([np.c_[own.yaw_deg, own.pitch_deg][own.valid] for own in imitated])
+    every = sum(len(own.valid) for own in imitated) // CENTRE_SAMPLES + 1
+    gaze_deg = np.concatenate(
+        [np.c_[own.yaw_deg, own.pitch_deg][own.valid][::every].copy() for own in imitated]
+    )
     centre_deg = np.median(forecaster.wrapped(gaze_deg), axis=0)
     rng, ahead, next_sample = np.random.default_rng(seed), [], []
     steps = min(max_steps, MAX_STEPS)

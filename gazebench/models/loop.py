@@ -59,6 +59,8 @@ class Loop(pl.LightningModule):
 
     def training_step(self, batch: Batch, index: int) -> Tensor:
         nats, count = self.network.loss(batch)
+        if self.trainer.world_size > 1:  # rows differ in their padding, and each target must weigh the same
+            count = self.trainer.strategy.reduce(torch.as_tensor(count, device=self.device).float())
         loss = nats / count
         self._train_losses.append(loss.detach())  # read only at a validation, so that a GPU never waits
         return loss
