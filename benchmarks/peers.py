@@ -1,6 +1,7 @@
 """Stages against the libraries that people use for them, and the commands that must feel instant."""
 
 import tempfile
+import time
 import warnings
 
 import numpy as np
@@ -18,7 +19,7 @@ from benchmarks.timing import (
     command,
     compared,
     corpus,
-    median_cpu_s,
+    in_turn_s,
     median_s,
     seconds,
     sequences,
@@ -82,21 +83,19 @@ def embedding_s():
     rocket = MiniRocketMultivariate(baselines.KERNELS, n_jobs=1).fit(channels[:50])
     rocket.transform(channels[:2])
     torch.set_num_threads(1)  # only now, since numba resets OpenMP's threads when it starts
-    return (
-        median_cpu_s(
-            lambda: [model.embed_windows(own, starts_ms, starts_ms + 10_000) for own in recordings], 5
-        ),
-        median_cpu_s(lambda: rocket.transform(channels), 5),
+    return in_turn_s(
+        lambda: [model.embed_windows(own, starts_ms, starts_ms + 10_000) for own in recordings],
+        lambda: rocket.transform(channels),
+        clock=time.process_time,
     )
 
 
 def peer_rows():
     yield compared("Four hours to 10 s window vectors, on one core; MiniRocket's transform", *embedding_s())
-    ours_s, work = median_s(our_events, repeats=5), "EGTEA's files to I-VT events; pymovements"
+    work = "EGTEA's files to I-VT events; pymovements"
+    ours_s, theirs_s = in_turn_s(our_events, lambda: pymovements_events(hand_written_reader))
+    yield compared(f"{work} fed by polars", ours_s, theirs_s)
     yield compared(f"{work} with its own reader", ours_s, timed(pymovements_events, own_reader)[0])
-    yield compared(
-        f"{work} fed by polars", ours_s, median_s(pymovements_events, hand_written_reader, repeats=5)
-    )
     train, _, test = sequences("egtea")
     test = Sequences(test.values[:NLTK_TEST_TOKENS], np.array([NLTK_TEST_TOKENS]), np.array([0]))
     ours_s = median_s(kneser_ney_bits, train, test, gazebench.make_tokenizer().vocab_size, [3])

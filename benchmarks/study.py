@@ -21,10 +21,10 @@ WITHIN_BITS = 0.01
 
 
 def plain_study():
-    """Each job trains both of its models. Imports, reading, tracking and a report are not charged to it."""
+    """The first seed's jobs, each training both of its models. Other seeds only repeat the work."""
     losses, egtea_models = [], []
     pairs = [("egtea", "nymeria"), ("nymeria", "egtea")]
-    for name, (source, target), seed in itertools.product(["ang_delta", "vq_delta"], pairs, SEEDS):
+    for name, (source, target), seed in itertools.product(["ang_delta", "vq_delta"], pairs, SEEDS[:1]):
         tokenizer = make_tokenizer(name).fit(recordings(source)[0], seed)
         size, own, other = tokenizer.vocab_size, sequences(source, tokenizer), sequences(target, tokenizer)
         model, reference = (plain.train(*data[:2], size, seed) for data in (own, other))
@@ -35,11 +35,11 @@ def plain_study():
     return np.mean(losses, axis=0), egtea_models
 
 
-def our_study(*settings):
+def our_study():
     with tempfile.TemporaryDirectory() as folder:
-        first, again = (command(folder, *REGRET, *settings)[0] for _ in range(2))
+        first, again = (command(folder, *REGRET)[0] for _ in range(2))
         (table,) = Path(folder).glob("multirun_sweeps/*/results.csv")
-        return first, again, pl.read_csv(table).select(LOSSES).to_numpy()
+        return first, again, pl.read_csv(table).filter(seed=SEEDS[0]).select(LOSSES).to_numpy().mean(axis=0)
 
 
 def training_s(their_models):
@@ -47,9 +47,9 @@ def training_s(their_models):
     train, validation, _ = sequences("egtea")
     tokenizer, learner = make_tokenizer(), TransformerSettings()
     data, spent_s = TrainingData(tokenizer, [train], [validation], [1.0], [], []), []
-    for seed, theirs in zip(SEEDS, their_models, strict=True):
+    for seed, theirs in zip(SEEDS, their_models, strict=False):
         goal = min(bits for _, bits in theirs.history) + WITHIN_BITS
-        for steps in range(20, 600, 10):
+        for steps in range(20, 600, 20):
             ours_s, saved = timed(learner.fit, data, TrainerSettings(max_steps=steps), seed)
             ours = learner.load(saved, tokenizer)
             if ours.bits(validation).mean() <= goal:
@@ -64,7 +64,7 @@ def main():
     competent = [plain.train(train, validation, size, seed, plain.Competent) for seed in SEEDS]
     rows = [compared("Training on EGTEA to the competent recipe's loss", *training_s(competent)[0])]
     print(rows, flush=True)
-    ours = {name: our_study(f"hydra/launcher={name}") for name in ("joblib", "basic")}
+    first_s, again_s, losses = our_study()
     recordings("nymeria")
     plain_s, (plain_losses, models) = timed(plain_study)
     spent_s, model = training_s(models)
@@ -72,14 +72,19 @@ def main():
     rows += [
         compared("Training on EGTEA to the plain recipe's loss", *spent_s),
         compared("Scoring EGTEA's test tokens", *scoring_s),
-        compared(f"`{' '.join(REGRET)}`, from a cold cache", ours["joblib"][0], plain_s),
-        compared("The same with `hydra/launcher=basic`, which trains on one core", ours["basic"][0], plain_s),
-        ["The same command once it has finished", seconds(ours["joblib"][1]), "", ""],
+        compared(f"`{' '.join(REGRET)}`, from a cold cache", first_s, len(SEEDS) * plain_s),
+        ["The same command once it has finished", seconds(again_s), "", ""],
     ]
     write_table("study", ["Work", "gazebench (s)", "Recipe (s)", "Ratio"], rows)
-    rows = [[f"gazebench, `{name}` launcher", *cells(own[2].mean(axis=0), 3)] for name, own in ours.items()]
-    header = ["Mean test loss, bits a token", "In domain", "On the target", "Target's own model"]
-    write_table("study-losses", header, [*rows, ["Plain recipe", *cells(plain_losses, 3)]])
+    header = [
+        "Mean test loss of the first seed, bits a token",
+        "In domain",
+        "On the target",
+        "Target's own model",
+    ]
+    write_table(
+        "study-losses", header, [["gazebench", *cells(losses, 2)], ["Plain recipe", *cells(plain_losses, 2)]]
+    )
 
 
 if __name__ == "__main__":

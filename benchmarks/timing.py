@@ -27,13 +27,15 @@ def median_s(function, *arguments, repeats=3):
     return statistics.median(timed(function, *arguments)[0] for _ in range(repeats))
 
 
-def median_cpu_s(work, repeats=3):
-    times = []
+def in_turn_s(*works, repeats=7, clock=time.perf_counter):
+    """The median time of each. They take turns, since a shared machine's speed drifts."""
+    times_s = [[] for _ in works]
     for _ in range(repeats):
-        start_s = time.process_time()
-        work()
-        times.append(time.process_time() - start_s)
-    return statistics.median(times)
+        for work, own in zip(works, times_s, strict=True):
+            start_s = clock()
+            work()
+            own.append(clock() - start_s)
+    return list(map(statistics.median, times_s))
 
 
 def command(folder, *arguments, until=None, status=0):

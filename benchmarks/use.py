@@ -13,7 +13,7 @@ import torch
 
 import gazebench
 from benchmarks.pages import write_table
-from benchmarks.timing import compared, corpus, median_cpu_s
+from benchmarks.timing import compared, corpus, in_turn_s
 from gazebench.data.recording import make_recording
 
 TOKENIZERS = ("recommended", "recommended_compact", "learned", "ang_delta")
@@ -73,9 +73,8 @@ def long_rows():
         recording = long_recording(hours)
         for name in ("ang_delta", "recommended"):
             models = (quickly_trained(name, attention) for attention in ("sliding", "full"))
-            spent_s = (
-                median_cpu_s(partial(score_and_embed, model, recording), repeats=1) for model in models
-            )
+            works = (partial(score_and_embed, model, recording) for model in models)
+            spent_s = in_turn_s(*works, repeats=1, clock=time.process_time)
             yield compared(f"{hours:g} hours, `{name}`", *spent_s)
 
 
