@@ -1,6 +1,7 @@
 """The Transformer's network."""
 
 import math
+from functools import lru_cache
 from typing import ClassVar
 
 import torch
@@ -78,16 +79,22 @@ class SlidingTransformer(Network):
         self.by_distance = nn.ParameterList(_first_attention(heads, reach).flatten() for reach in reaches)
 
     def forward(self, windows: Tensor, last_only: bool = False) -> Tensor:
-        x, place = self.head.embed(windows), torch.arange(windows.shape[1], device=windows.device)
-        distance = place[:, None] - place
+        x = self.head.embed(windows)
         for block, flat in zip(self.blocks, self.by_distance, strict=True):
             last = last_only and block is self.blocks[-1]
             table = F.pad(flat.view(block.heads, -1), (0, 1), value=-math.inf)  # the last is out of reach
-            bias = table[:, distance[-1 if last else 0 :].clamp(-1, table.shape[1] - 1)]
-            x = block(x, last, bias[None])
+            x = block(x, last, table[:, _distances(windows.shape[1], table.shape[1] - 1, last, x.device)])
         return self.norm(x)
 
     hidden_matrices = Transformer.hidden_matrices
+
+
+@lru_cache(maxsize=16)
+@torch.inference_mode(False)  # or a later training could not use it
+def _distances(length: int, beyond: int, last_only: bool, device: torch.device) -> Tensor:
+    """From each token back to each, shape (length or 1, length). Out of reach is -1 or `beyond`."""
+    place = torch.arange(length, device=device)
+    return (place[-1 if last_only else 0 :, None] - place).clamp(-1, beyond)
 
 
 def _first_attention(heads: int, reach: int) -> Tensor:

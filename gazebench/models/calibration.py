@@ -4,8 +4,10 @@ A head is too sure on some gaze and too timid on other. So forecasts are checked
 came, and the latest checks say how much to stretch the next forecast.
 """
 
+import math
 from collections.abc import Callable
-from functools import partial
+from dataclasses import replace
+from functools import lru_cache
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
@@ -16,80 +18,84 @@ from gazebench.models.forecast import COARSE_LATTICE, MAX_HORIZON_MS, ROWS_AT_ON
 
 EVERY_MS, CHECKS = 200.0, 100  # check number n is of a forecast made at n * EVERY_MS
 # A forecast goes by the checks at the nearest of these, so that a live model has few to keep up.
-HORIZONS_MS = np.array([50, 100, 200, 450, 1000.0])
+HORIZONS_MS = (50.0, 100.0, 200.0, 450.0, 1000.0)
 PROBABILITY = 0.9
 TRUST_CHECKS = 15  # so many checks are half believed
 RECALL_MS = (CHECKS + 1) * EVERY_MS + MAX_HORIZON_MS  # how long ago the oldest of them was made
 
-Predict = Callable[[np.ndarray, np.ndarray], Forecast]  # from times, and a horizon for each
+Predict = Callable[[np.ndarray, np.ndarray | float], Forecast]  # from times, and the horizon of all or each
 
 
-def stretches(
+def calibrated(
     samples: Trace | Samples, predict: Predict, times_ms: np.ndarray, horizon_ms: float
-) -> np.ndarray:
-    """The factor for a forecast at each time, from the gaze up to then."""
-    horizon_ms = _checked_horizon(horizon_ms)
-    return _stretches(_latest_check(times_ms, horizon_ms), partial(_misses, samples, predict, horizon_ms))
+) -> Forecast:
+    """The forecast at each time, stretched as the gaze up to then says."""
+    if not len(times_ms):
+        return predict(times_ms, horizon_ms)
+    distinct, row = np.unique(_latest_check(times_ms, horizon_ms), return_inverse=True)
+    added = np.diff(distinct, prepend=distinct[0] - CHECKS).clip(max=CHECKS)  # the checks that each adds
+    ends = added.cumsum()
+    checks = np.repeat(distinct + 1 - ends, added) + np.arange(ends[-1])
+    ahead, misses = _with_misses(samples, predict, times_ms, horizon_ms, checks)
+    windows, parts = sliding_window_view(misses, CHECKS), np.array_split(ends, len(ends) // ROWS_AT_ONCE + 1)
+    stretch = np.concatenate([_stretches(windows[part - CHECKS]) for part in parts])
+    return ahead.rows(slice(len(times_ms)), stretch[row])
 
 
-class LiveStretch:
+class LiveCalibration:
     """The same for one time after another. Each check is made once."""
 
     def __init__(self) -> None:
-        self._misses: dict[float, dict[int, float]] = {}  # by horizon and check
-        self._latest: dict[float, tuple[int, np.ndarray]] = {}
+        # By horizon: the latest check, the misses up to it, and their stretch.
+        self._made = dict.fromkeys(HORIZONS_MS, (-2 * CHECKS, np.empty(0), np.ones(1)))
 
-    def at(self, samples: Samples, predict: Predict, now_ms: np.ndarray, horizon_ms: float) -> np.ndarray:
-        horizon_ms = _checked_horizon(horizon_ms)
-
-        def misses(checks: np.ndarray) -> np.ndarray:
-            known = self._misses.get(horizon_ms, {})
-            new = checks[[check not in known for check in checks.tolist()]]
-            known |= zip(new.tolist(), _misses(samples, predict, horizon_ms, new).tolist(), strict=True)
-            self._misses[horizon_ms] = {check: known[check] for check in checks.tolist()}
-            return np.array(list(self._misses[horizon_ms].values()))
-
-        check = _latest_check(now_ms, horizon_ms)
-        if horizon_ms not in self._latest or self._latest[horizon_ms][0] != check[0]:
-            self._latest[horizon_ms] = check[0], _stretches(check, misses)
-        return self._latest[horizon_ms][1].copy()
+    def __call__(self, samples: Samples, predict: Predict, now_ms: np.ndarray, horizon_ms: float) -> Forecast:
+        latest = int(_latest_check(now_ms, horizon_ms)[0])
+        last, misses, stretch = self._made[_checked_horizon(horizon_ms)]
+        if latest == last:
+            return replace(predict(now_ms, horizon_ms), stretch=stretch.copy())
+        checks = np.arange(max(last, latest - CHECKS), latest) + 1
+        ahead, new = _with_misses(samples, predict, now_ms, horizon_ms, checks)
+        misses = np.concatenate([misses, new])[-CHECKS:]
+        stretch = _stretches(misses[None])
+        self._made[_checked_horizon(horizon_ms)] = latest, misses, stretch
+        return ahead.rows(slice(1), stretch.copy())
 
 
+@lru_cache
 def _checked_horizon(horizon_ms: float) -> float:
-    return float(HORIZONS_MS[np.abs(np.log(HORIZONS_MS / horizon_ms)).argmin()])
+    return min(HORIZONS_MS, key=lambda checked_ms: abs(math.log(checked_ms / horizon_ms)))
 
 
 def _latest_check(times_ms: np.ndarray, horizon_ms: float) -> np.ndarray:
     """The last whose outcome is known at each time."""
-    return ((np.maximum(times_ms, 0) - horizon_ms) // EVERY_MS).astype(np.int64)
+    return ((np.maximum(times_ms, 0) - _checked_horizon(horizon_ms)) // EVERY_MS).astype(np.int64)
 
 
-def _stretches(latest: np.ndarray, misses_of: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:
-    if not len(latest):
-        return np.empty(0)
-    distinct, row = np.unique(latest, return_inverse=True)
-    added = np.diff(distinct, prepend=distinct[0] - CHECKS).clip(max=CHECKS)  # the checks that each adds
-    ends = added.cumsum()
-    checks = np.repeat(distinct + 1 - ends, added) + np.arange(ends[-1])
-    windows, factors = sliding_window_view(misses_of(checks), CHECKS), []
-    for first in range(0, len(ends), ROWS_AT_ONCE):
-        misses = np.sort(windows[ends[first : first + ROWS_AT_ONCE] - CHECKS])  # NaN goes last
-        count = np.isfinite(misses).sum(axis=1)
-        rank = np.rint(PROBABILITY * count).astype(int) - 1
-        # A replayed or frozen signal is never missed, but the next saccade will come.
-        quantile = np.fmax(misses[np.arange(len(rank)), rank], 0.25)
-        factors.append(quantile ** (count / (count + TRUST_CHECKS)))
-    return np.concatenate(factors)[row]
+def _stretches(misses: np.ndarray) -> np.ndarray:
+    """One for each row of `CHECKS` misses."""
+    count = np.isfinite(misses).sum(axis=1)
+    rank = np.rint(PROBABILITY * count).astype(int) - 1
+    quantile = np.sort(misses)[np.arange(len(rank)), rank]  # NaN goes last
+    # A replayed or frozen signal is never missed, but the next saccade will come.
+    return np.fmax(quantile, 0.25) ** (count / (count + TRUST_CHECKS))
 
 
-def _misses(samples: Trace | Samples, predict: Predict, horizon_ms: float, checks: np.ndarray) -> np.ndarray:
-    """Each check's error, in radii of its region. It is NaN if the tracker had lost the eye."""
-    made_ms, misses = EVERY_MS * checks, np.full(len(checks), np.nan)
-    outcome = samples.time_ms.searchsorted(made_ms + horizon_ms, side="right") - 1
-    waited_ms = np.append(samples.time_ms, -np.inf)[outcome] - made_ms
-    if len(kept := np.flatnonzero(waited_ms >= horizon_ms / 2)):
-        forecast, outcome = predict(made_ms[kept], waited_ms[kept]), outcome[kept]
-        yaw_deg, pitch_deg = forecast.position_deg.T
-        error_deg = np.hypot(samples.yaw_deg[outcome] - yaw_deg, samples.pitch_deg[outcome] - pitch_deg)
-        misses[kept] = error_deg / forecast.radius_deg(PROBABILITY, COARSE_LATTICE)
-    return misses
+def _with_misses(
+    samples: Trace | Samples, predict: Predict, times_ms: np.ndarray, horizon_ms: float, checks: np.ndarray
+) -> tuple[Forecast, np.ndarray]:
+    """The forecasts at these times, followed by the checks' own, since one call makes both nearly as fast.
+
+    And each check's error, in radii of its region. It is NaN if the tracker had lost the eye.
+    """
+    made_ms, checked_ms = EVERY_MS * checks, _checked_horizon(horizon_ms)
+    outcome = samples.time_ms.searchsorted(made_ms + checked_ms, side="right") - 1
+    kept = outcome >= samples.time_ms.searchsorted(made_ms + checked_ms / 2)
+    made_ms, outcome = made_ms[kept], outcome[kept]
+    horizons_ms = np.concatenate([np.full(len(times_ms), horizon_ms), samples.time_ms[outcome] - made_ms])
+    both = predict(np.concatenate([times_ms, made_ms]), horizons_ms)
+    checked, misses = both.rows(slice(len(times_ms), None)), np.full(len(checks), np.nan)
+    yaw_deg, pitch_deg = checked.position_deg.T
+    error_deg = np.hypot(samples.yaw_deg[outcome] - yaw_deg, samples.pitch_deg[outcome] - pitch_deg)
+    misses[kept] = error_deg / checked.radius_deg(PROBABILITY, COARSE_LATTICE)
+    return both, misses

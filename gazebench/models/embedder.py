@@ -14,14 +14,13 @@ from gazebench.data.frames import as_recording
 from gazebench.data.recording import Recording
 from gazebench.errors import ConfigError, DataError
 from gazebench.events import Events
-from gazebench.models.calibration import stretches
+from gazebench.models.calibration import calibrated
 from gazebench.models.forecast import Forecast, check_horizon
 from gazebench.models.generate import Blinks, roll_forward
 from gazebench.models.learner import Model
-from gazebench.models.live import ForecastingLive
+from gazebench.models.live import ForecastingLive, latest_input
 from gazebench.store.bundle import Bundle
-from gazebench.tokenizers import Clock, Sequences, Tokens, recording_times
-from gazebench.tokenizers.live import LiveTokens
+from gazebench.tokenizers import Clock, Sequences, recording_times
 from gazebench.tokenizers.tokenizer import one_or_many
 
 if TYPE_CHECKING:
@@ -108,7 +107,7 @@ class Embedder(Model):
         """Times are on the recording's clock. A model with its own head overrides this and `forecasts`."""
         trace = recording.trace()
         predict = partial(self.forecaster.predict, trace, partial(self.states_at, recording))
-        return replace(predict(times_ms, horizon_ms), stretch=stretches(trace, predict, times_ms, horizon_ms))
+        return calibrated(trace, predict, times_ms, float(horizon_ms))
 
     def generate(self, seconds: float = 10, seed: int = 0, blinks: bool = True) -> Recording:
         step_ms, centre_deg = self.forecaster.step_ms, self.forecaster.centre_deg
@@ -179,7 +178,7 @@ class TokenEmbedder(Embedder):
 
     def states_at(self, recording: Recording, times_ms: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         tokens = self.tokenizer.causal().encode(recording)
-        last, age_ms = latest_token(tokens, times_ms)
+        last, age_ms = latest_input(tokens.time_ms, tokens.known_at_ms, times_ms)
         return self.states(Sequences.of([tokens]), last), age_ms
 
     def pool(self, windows: Sequence[Recording]) -> np.ndarray:
@@ -195,14 +194,3 @@ class TokenEmbedder(Embedder):
     def _token_states(self, recording: Any) -> np.ndarray:
         tokens = self.tokenizer.encode(recording)
         return self.states(Sequences.of([tokens]), np.arange(len(tokens)))
-
-
-def latest_token(
-    tokens: Tokens | LiveTokens | ModuleInputs, times_ms: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """The last of these causal tokens that is known at each time, and its age in ms; or -1 and NaN.
-
-    Age runs from the token's event, so it includes the wait until the token was known.
-    """
-    last = np.searchsorted(tokens.known_at_ms, times_ms, side="right") - 1
-    return last, times_ms - np.append(tokens.time_ms, np.nan)[last]

@@ -37,6 +37,12 @@ class Forecast:
     def __len__(self) -> int:
         return len(self.weights)
 
+    def rows(self, rows: slice, stretch: np.ndarray | float = 1.0) -> "Forecast":
+        """Those of some times, with this stretch. The positions of all are found once, and shared."""
+        part = Forecast(self.weights[rows], self.means_deg[rows], self.scales_deg[rows], stretch)
+        vars(part)["position_deg"] = self.position_deg[rows]
+        return part
+
     @cached_property
     def position_deg(self) -> np.ndarray:
         """The best guess, shape (n, 2): the geometric median, whose expected distance from gaze is least."""
@@ -58,10 +64,9 @@ class Forecast:
 
         def radius(points: np.ndarray, mass: np.ndarray, rows: slice) -> np.ndarray:
             distance = np.abs(points - centre[rows, None])
-            order = distance.argsort(axis=1)
-            held = np.take_along_axis(mass, order, axis=1).cumsum(axis=1)
-            last = (held[:, :-1] < probability).sum(axis=1)
-            return np.sort(distance, axis=1)[np.arange(len(last)), last]
+            row, order = np.arange(len(distance)), distance.argsort(axis=1)
+            held = mass[row[:, None], order].cumsum(axis=1)
+            return distance[row, order[row, (held[:, :-1] < probability).sum(axis=1)]]
 
         return self.stretch * self._integrate(radius, lattice)
 

@@ -23,7 +23,7 @@ ROWS_AT_ONCE = 4096
 AHEAD, NEXT_SAMPLE = "forecaster.", "generator."  # the prefixes of each head's arrays in a model's bundle
 
 Gaze = Trace | Samples  # valid samples: a forecast reads those of the last `MEMORY_MS`, and the one before
-StatesAt = Callable[[np.ndarray], tuple[np.ndarray, np.ndarray]]  # the state at each time, and its age in ms
+States = Callable[[np.ndarray], tuple[np.ndarray, np.ndarray]]  # the state at each time, and its age in ms
 
 
 class Head(nn.Module):
@@ -59,7 +59,9 @@ class Head(nn.Module):
     @torch.inference_mode()
     def around(self, position_deg: np.ndarray, inputs: np.ndarray) -> Forecast:
         log_weights, moved, scales = (part.numpy() for part in self.forward(torch.from_numpy(inputs)))
-        return Forecast(np.exp(log_weights), position_deg[:, None] + moved, scales)
+        return Forecast(
+            np.exp(log_weights).astype(float), position_deg[:, None] + moved, scales.astype(float)
+        )
 
 
 class Forecaster:
@@ -76,21 +78,26 @@ class Forecaster:
         self.blinks = Blinks(*saved.facts["forecaster"]["blinks"])
 
     def predict(
-        self, samples: Gaze, states_at: StatesAt, times_ms: np.ndarray, horizon_ms: float | np.ndarray
+        self, samples: Gaze, states_at: States, times_ms: np.ndarray, horizon_ms: float | np.ndarray
     ) -> Forecast:
         """As the head has it, before it is calibrated."""
         (states, age_ms), target_ms = states_at(times_ms), times_ms + horizon_ms
         latest = samples.time_ms.searchsorted(times_ms, side="right") - 1
         known = np.flatnonzero(latest >= 0)
         known = known[times_ms[known] - samples.time_ms[latest[known]] <= STALE_MS]
-        weights = np.full((len(times_ms), COMPONENTS), np.nan)
-        means, scales = np.full((2, *weights.shape, 2), np.nan)
-        for first in range(0, len(known), ROWS_AT_ONCE):
-            rows = known[first : first + ROWS_AT_ONCE]
+
+        def of(rows: np.ndarray | slice) -> Forecast:
             latest_ms = samples.time_ms[latest[rows]]
             position_deg, recent = recent_inputs(samples, latest_ms, states[rows], age_ms[rows])
             ahead = horizon_inputs(target_ms[rows] - latest_ms)
-            part = self._ahead.around(position_deg, joined(recent, habit_inputs(samples, latest_ms), ahead))
+            return self._ahead.around(position_deg, joined(recent, habit_inputs(samples, latest_ms), ahead))
+
+        if 0 < len(known) == len(times_ms) <= ROWS_AT_ONCE:  # as in live use
+            return of(slice(None))
+        weights = np.full((len(times_ms), COMPONENTS), np.nan)
+        means, scales = np.full((2, *weights.shape, 2), np.nan)
+        for first in range(0, len(known), ROWS_AT_ONCE):
+            part = of(rows := known[first : first + ROWS_AT_ONCE])
             weights[rows], means[rows], scales[rows] = part.weights, part.means_deg, part.scales_deg
         return Forecast(weights, means, scales)
 

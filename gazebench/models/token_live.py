@@ -5,8 +5,8 @@ from numpy.typing import ArrayLike
 
 from gazebench.events.live_detectors import joined, selected
 from gazebench.models.calibration import RECALL_MS
-from gazebench.models.embedder import TokenEmbedder, latest_token
-from gazebench.models.live import ForecastingLive
+from gazebench.models.embedder import TokenEmbedder
+from gazebench.models.live import ForecastingLive, latest_input
 from gazebench.tokenizers import Sequences
 
 
@@ -30,18 +30,18 @@ class TokenLive(ForecastingLive):
 
     def embed(self) -> np.ndarray:
         if self._state is None:
-            recent = selected(self._kept, slice(-self.model.context_len, None))
-            self._state = self.model.state_after(recent.values[recent.sequence == recent.sequence[-1]])
+            sequence = self._kept.sequence
+            self._state = self.model.state_after(self._kept.values[sequence.searchsorted(sequence[-1]) :])
         return self._state.copy()
 
     @property
-    def input_ms(self) -> float:
-        return self._kept.time_ms[-1] if len(self._kept.time_ms) else np.nan
+    def input_times_ms(self) -> tuple[np.ndarray, np.ndarray]:
+        return self._kept.time_ms, self._kept.known_at_ms
 
-    def states_at(self, times_ms: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        last, age_ms = latest_token(self._kept, times_ms)
+    def states_at(self, times_ms: np.ndarray) -> np.ndarray:
+        last, _ = latest_input(*self.input_times_ms, times_ms)
         lengths = np.unique(self._kept.sequence, return_counts=True)[1]
-        return self.model.states(Sequences(self._kept.values, lengths, np.zeros_like(lengths)), last), age_ms
+        return self.model.states(Sequences(self._kept.values, lengths, np.zeros_like(lengths)), last)
 
     def _keep_tokens(self) -> None:
         new = self.tokens.latest

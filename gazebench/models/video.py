@@ -13,8 +13,9 @@ from torch.utils.data import Dataset
 from gazebench.data.frames import as_recording
 from gazebench.data.recording import Recording
 from gazebench.errors import ConfigError, DataError
-from gazebench.models.embedder import Embedder, ModuleInputs, latest_token
+from gazebench.models.embedder import Embedder, ModuleInputs
 from gazebench.models.learner import Model
+from gazebench.models.live import latest_input
 from gazebench.tokenizers import Clock, recording_times
 
 
@@ -52,7 +53,7 @@ class FrameGaze(Dataset[dict[str, Tensor]]):
 
     def __getitem__(self, index: int) -> dict[str, Tensor]:
         recording, inputs, times_ms = self.clips[index]
-        last, age_ms = latest_token(inputs, times_ms)
+        last, age_ms = latest_input(inputs.time_ms, inputs.known_at_ms, times_ms)
         rows = last[:, None] + np.arange(1 - self.context_len, 1)
         sequence = np.full(rows.shape, -1)
         sequence[rows >= 0] = inputs.sequence[rows[rows >= 0]]

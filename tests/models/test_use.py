@@ -3,6 +3,7 @@
 import copy
 import pickle
 from dataclasses import replace
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
@@ -179,6 +180,18 @@ def test_live_states_and_forecasts_are_the_offline_ones(name, recording, sizes):
 def test_and_stay_so_once_the_past_is_dropped(model):
     recording = simulated(participants=1, duration_s=70).recordings[0]
     assert_live_is_offline(model, recording, (50, 3))
+
+
+def test_forecasts_at_every_sample_are_the_offline_ones_and_their_checks_reuse_states(model, monkeypatch):
+    recording, live = gaze(), model.live(gaze().interval_ms)
+    anew, found = Mock(wraps=live.states_at), []
+    monkeypatch.setattr(live, "states_at", anew)
+    for sample in np.c_[recording.time_ms, recording.yaw_deg, recording.pitch_deg]:
+        live.push(*sample)
+        found.append(live.forecast().radius_deg()[0])
+    expected = model.forecast(recording, recording.time_ms, clock="recording").radius_deg()
+    assert_allclose(found, expected, rtol=0.01)
+    assert anew.call_count <= 1  # a blink makes a token known between two samples
 
 
 @pytest.mark.parametrize("name", TOKENIZERS)

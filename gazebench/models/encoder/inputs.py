@@ -84,18 +84,21 @@ def present_at(samples: Samples, times_ms: np.ndarray) -> np.ndarray:
 
 def patch_inputs(gaze_deg: np.ndarray, seen: np.ndarray) -> np.ndarray:
     """From `lagged` gaze at `PATCH_LAGS_MS`, shape (lags, ...), to shape (..., PATCH_INPUTS)."""
+    return _side_by_side(_patch_columns(gaze_deg, seen))
+
+
+def _patch_columns(gaze_deg: np.ndarray, seen: np.ndarray) -> list[np.ndarray]:
     steps = (gaze_deg[:STEPS] - gaze_deg[1 : STEPS + 1]).astype(np.complex64)
     offsets = (gaze_deg[:1] - gaze_deg[STEPS : len(PATCH_LAGS_MS)]).astype(np.complex64)
     position = gaze_deg[:1] - REST_DEG
     yaw = position.real - 360 * np.rint(position.real / 360)
-    columns = [
+    return [
         *_compressed(steps, 0.2),
         *(axis.clip(-12, 12) / 4 for axis in (steps.real, steps.imag)),
         *_compressed(offsets, 1.0),
         *(axis.clip(-60, 60) / 12 for axis in (yaw, position.imag)),
         ~seen[:STEPS],
     ]
-    return np.moveaxis(np.concatenate(columns, dtype=np.float32), 0, -1)
 
 
 def present_inputs(gaze_deg: np.ndarray, seen: np.ndarray) -> np.ndarray:
@@ -104,8 +107,14 @@ def present_inputs(gaze_deg: np.ndarray, seen: np.ndarray) -> np.ndarray:
     weights = seen[latest:] + 0.01  # gaze that was not seen counts only if none was
     centre = (gaze_deg[latest:] * weights).sum(axis=0) / weights.sum(axis=0)
     step, offset = ((gaze_deg[:1] - earlier).astype(np.complex64) for earlier in (gaze_deg[latest], centre))
-    columns = np.concatenate([*_compressed(step, 0.2), *_compressed(offset, 2.0)])
-    return np.concatenate([patch_inputs(gaze_deg, seen), np.moveaxis(columns, 0, -1)], axis=-1)
+    return _side_by_side(
+        [*_patch_columns(gaze_deg, seen), *_compressed(step, 0.2), *_compressed(offset, 2.0)]
+    )
+
+
+def _side_by_side(columns: list[np.ndarray]) -> np.ndarray:
+    stacked = np.concatenate(columns, dtype=np.float32)
+    return stacked.transpose(*range(1, stacked.ndim), 0)  # np.moveaxis is slow to start, which tells live
 
 
 def _compressed(moves_deg: np.ndarray, scale_deg: float) -> list[np.ndarray]:

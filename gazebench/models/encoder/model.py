@@ -17,6 +17,7 @@ from gazebench.models.encoder.inputs import PATCH_MS, PRESENT_INPUTS, Samples
 from gazebench.models.encoder.live import EncoderLive
 from gazebench.models.encoder.module import EncoderModule
 from gazebench.models.encoder.network import Network, new_network
+from gazebench.models.live import latest_input
 from gazebench.store.bundle import Bundle
 from gazebench.tokenizers import Tokenizer
 
@@ -65,11 +66,11 @@ class GazeEncoder(Embedder):
         return self.states_in(Samples.of(recording), times_ms)
 
     def states_in(self, samples: Samples, times_ms: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        latest = samples.time_ms.searchsorted(times_ms, side="right") - 1
+        latest, age_ms = latest_input(samples.time_ms, samples.time_ms, times_ms)
         distinct, position = np.unique(latest[latest >= 0], return_inverse=True)
         states = np.zeros((len(times_ms), self.width), np.float32)
         states[latest >= 0] = self._states(samples, samples.time_ms[distinct])[position]
-        return states, times_ms - np.append(samples.time_ms, np.nan)[latest]
+        return states, age_ms
 
     @torch.inference_mode()
     def pool(self, windows: Sequence[Recording]) -> np.ndarray:
