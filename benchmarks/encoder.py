@@ -4,7 +4,6 @@ No encoder is scored on a corpus that it learnt from. The shipped one takes the 
 and one that learns from EyeNavGS alone takes GEAR and errands.
 """
 
-import subprocess
 import sys
 import warnings
 from dataclasses import replace
@@ -17,8 +16,8 @@ from sklearn.metrics import roc_auc_score
 
 from benchmarks.forecasts import forecast_figures
 from benchmarks.pages import TITLES, cells, read_table, titles, write_table
-from benchmarks.results import bracket
-from benchmarks.timing import DATA, corpus
+from benchmarks.results import bracket, swept
+from benchmarks.timing import corpus
 from gazebench import load_model, run
 from gazebench.data.recording import ACTIVITY
 from gazebench.data.splits import TRAIN, SplitSettings, shuffled, split_corpora
@@ -63,9 +62,7 @@ def fair(name):
     """An encoder that has not seen this corpus."""
     if name not in LEARNT_FROM:
         return Stored(source="pretrained")
-    folder = Path("multirun_sweeps/eyenavgs_only")
-    settings = ["dataset=eyenavgs", f"hydra.sweep.dir={folder}", f"data_root={DATA}", "track=false"]
-    subprocess.run([sys.executable, "-m", "gazebench", "experiment=pretrain", *settings], check=True)
+    folder = swept("eyenavgs_only", ["experiment=pretrain", "dataset=eyenavgs"])
     return Stored(source=str(folder / read_sweep(folder).jobs[0].folder))
 
 

@@ -12,7 +12,7 @@ import numpy as np
 
 import gazebench
 from benchmarks.pages import REPOSITORY, TITLES, cells, write_table
-from benchmarks.timing import corpus
+from benchmarks.timing import corpus, halves
 from gazebench.data.recording import FIXATION, SACCADE
 from gazebench.data.splits import SIDES, SplitSettings, split_corpora
 from gazebench.evaluation.queries import make_queries
@@ -36,18 +36,11 @@ def sides(name):
     return {side: [corpus(name).recordings[index] for index in split.indices(side)] for side in SIDES}
 
 
-def half(name, validation):
-    """Every other person, so that one half can choose settings and the other score them."""
-    recordings = corpus(name).recordings
-    people = sorted({recording.participant for recording in recordings})[int(not validation) :: 2]
-    return [recording for recording in recordings if recording.participant in people]
-
-
 def unseen(model, name, validation):
     """The people to score. Of a corpus that the model learnt from, they are those of the default split."""
     if any(recording.origin in model.trained_on for recording in corpus(name).recordings):
         return sides(name)["validation" if validation else "test"]
-    return half(name, validation)
+    return halves(name)[0 if validation else 1]
 
 
 def trained():

@@ -9,22 +9,12 @@ import numpy as np
 
 import gazebench
 from benchmarks.pages import TITLES, cells, write_table
-from benchmarks.timing import corpus
+from benchmarks.timing import halves
 from gazebench.data.recording import Recording
 from gazebench.tokenizers import Tokenizer
 
 DATASETS = ("eyenavgs", "gear", "egtea", "errands")
 EDGES_S = (0, 1, 5, 20, 50)
-
-
-def halves(name: str) -> tuple[list[Recording], list[Recording]]:
-    """Every other person's recordings, and those of the rest."""
-    recordings = corpus(name).recordings
-    first = sorted({recording.participant for recording in recordings})[::2]
-    return (
-        [recording for recording in recordings if recording.participant in first],
-        [recording for recording in recordings if recording.participant not in first],
-    )
 
 
 def clips(recordings: list[Recording]) -> list[Recording]:

@@ -3,6 +3,7 @@
 import tempfile
 import time
 import warnings
+from functools import partial
 
 import numpy as np
 import polars as pl
@@ -20,7 +21,6 @@ from benchmarks.timing import (
     compared,
     corpus,
     in_turn_s,
-    median_s,
     seconds,
     sequences,
     timed,
@@ -98,7 +98,7 @@ def peer_rows():
     yield compared(f"{work} with its own reader", ours_s, timed(pymovements_events, own_reader)[0])
     train, _, test = sequences("egtea")
     test = Sequences(test.values[:NLTK_TEST_TOKENS], np.array([NLTK_TEST_TOKENS]), np.array([0]))
-    ours_s = median_s(kneser_ney_bits, train, test, gazebench.make_tokenizer().vocab_size, [3])
+    (ours_s,) = in_turn_s(partial(kneser_ney_bits, train, test, gazebench.make_tokenizer().vocab_size, [3]))
     yield compared(
         "A Kneser-Ney trigram model, fitted and scored; NLTK", ours_s, timed(nltk_bits, train, test, 3)[0]
     )

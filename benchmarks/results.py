@@ -41,11 +41,17 @@ SWEEPS = {
 ACCURACY = "activity/ood_{}balanced_accuracy"
 
 
+def swept(name, settings):
+    """Run a sweep, and return its folder."""
+    folder = Path("multirun_sweeps", name)
+    settings = [*settings, f"hydra.sweep.dir={folder}", f"data_root={DATA}", "track=false"]
+    subprocess.run([sys.executable, "-m", "gazebench", *settings], check=True)
+    return folder
+
+
 def sweep(name, *keys):
     """Run it. Its scores by these facts of each job, as a list over seeds with the folds pooled."""
-    folder = Path("multirun_sweeps", name)
-    settings = [*SWEEPS[name], f"hydra.sweep.dir={folder}", f"data_root={DATA}", "track=false"]
-    subprocess.run([sys.executable, "-m", "gazebench", *settings], check=True)
+    folder = swept(name, SWEEPS[name])
     folds = defaultdict(lambda: defaultdict(list))
     for job in read_sweep(folder).jobs:
         folds[tuple(job.about[key] for key in keys)][job.about["seed"]].append(job.result(folder).scores)

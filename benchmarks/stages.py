@@ -1,11 +1,12 @@
 """Every reader, tokenizer and evaluation, on a small input and a large one."""
 
 import tempfile
+from functools import partial
 from pathlib import Path
 
 import gazebench
 from benchmarks.pages import write_table
-from benchmarks.timing import command, corpus, median_s, seconds, timed
+from benchmarks.timing import command, corpus, in_turn_s, seconds, timed
 from tests.data import writers
 from tests.helpers import TOKENIZERS
 
@@ -28,7 +29,7 @@ def reading_rows():
         for samples in (2000, 200_000):
             with tempfile.TemporaryDirectory() as folder:
                 write(Path(folder, file), writers.gaze_path(samples=samples))
-                spent_s.append(median_s(gazebench.read, name, folder))
+                spent_s += in_turn_s(partial(gazebench.read, name, folder))
         yield [f"Read `{name}`", *map(seconds, spent_s)]
 
 

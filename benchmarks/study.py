@@ -9,7 +9,7 @@ import polars as pl
 
 from benchmarks import plain
 from benchmarks.pages import cells, write_table
-from benchmarks.timing import command, compared, median_s, recordings, seconds, sequences, timed
+from benchmarks.timing import command, compared, in_turn_s, recordings, seconds, sequences, timed
 from gazebench import make_tokenizer
 from gazebench.models.learner import TrainingData
 from gazebench.models.settings import TrainerSettings, TransformerSettings
@@ -68,7 +68,7 @@ def main():
     recordings("nymeria")
     plain_s, (plain_losses, models) = timed(plain_study)
     spent_s, model = training_s(models)
-    scoring_s = median_s(model.bits, test, repeats=5), median_s(plain.bits, models[-1], test, size, repeats=5)
+    scoring_s = in_turn_s(lambda: model.bits(test), lambda: plain.bits(models[-1], test, size))
     rows += [
         compared("Training on EGTEA to the plain recipe's loss", *spent_s),
         compared("Scoring EGTEA's test tokens", *scoring_s),

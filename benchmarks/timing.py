@@ -23,10 +23,6 @@ def timed(function, *arguments):
     return time.perf_counter() - start, result
 
 
-def median_s(function, *arguments, repeats=3):
-    return statistics.median(timed(function, *arguments)[0] for _ in range(repeats))
-
-
 def in_turn_s(*works, repeats=7, clock=time.perf_counter):
     """The median time of each. They take turns, since a shared machine's speed drifts."""
     times_s = [[] for _ in works]
@@ -75,6 +71,13 @@ def compared(work, ours_s, theirs_s):
 @cache
 def corpus(name):
     return Dataset.from_config(preset("dataset", name) | {"root": DATA / name}).load()
+
+
+def halves(name):
+    """Every other person's recordings, and those of the rest: one half chooses settings, and one scores."""
+    whole = corpus(name).recordings
+    first = sorted({recording.participant for recording in whole})[::2]
+    return [[own for own in whole if (own.participant in first) == wanted] for wanted in (True, False)]
 
 
 def recordings(name):

@@ -11,11 +11,11 @@ import numpy as np
 import pytest
 
 from benchmarks import pages
+from benchmarks.pages import PAGES
 from gazebench.data.geometry import angles_to_ray
 from tests.data import writers
 from tests.helpers import QUICK, REPOSITORY, simulated
 
-PAGES = [REPOSITORY / "README.md", *sorted((REPOSITORY / "docs").glob("*.md"))]
 EXAMPLE = re.compile(
     r"^```python\n(?P<python>.*?)^```"
     r'|^ *(?:python -m gazebench|make run ARGS=")(?P<command>(?:[^\n\\]|\\\n)*)',

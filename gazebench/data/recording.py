@@ -87,14 +87,14 @@ class Recording:
 
     def until(self, time_ms: float) -> "Recording":
         """What a live system has seen by `time_ms`. The median interval stays that of the whole."""
-        return replace(self, **self._rows(slice(np.searchsorted(self.time_ms, time_ms, side="right"))))
+        return replace(self, **self.columns(slice(np.searchsorted(self.time_ms, time_ms, side="right"))))
 
     def between(self, start_ms: float, end_ms: float) -> "Recording":
         """The samples from `start_ms` up to, but not at, `end_ms`, timed from the first of them.
 
         The median interval stays that of the whole.
         """
-        window = self._rows(slice(*self.time_ms.searchsorted([start_ms - SLACK_MS, end_ms - SLACK_MS])))
+        window = self.columns(slice(*self.time_ms.searchsorted([start_ms - SLACK_MS, end_ms - SLACK_MS])))
         time_ms, yaw_deg, valid = window["time_ms"], window["yaw_deg"], window["valid"]
         zero_ms = float(time_ms[0]) if len(time_ms) else start_ms
         # Whole turns that unwrapping added before the window are not part of it.
@@ -115,7 +115,8 @@ class Recording:
             spans={name: inside for name, inside in spans.items() if inside},
         )
 
-    def _rows(self, rows: slice) -> dict[str, Any]:
+    def columns(self, rows: slice | np.ndarray) -> dict[str, Any]:
+        """These rows of each field that has a value for every sample."""
         return {name: values[rows] for name in PER_SAMPLE if (values := getattr(self, name)) is not None}
 
     def labels_at(self, name: str, times_ms: ArrayLike) -> np.ndarray:

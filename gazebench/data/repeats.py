@@ -7,11 +7,10 @@ the sample by a newer pose of the head.
 
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
-from gazebench.data.recording import GAP_INTERVALS, MIN_GAP_MS, PER_SAMPLE, Recording
+from gazebench.data.recording import GAP_INTERVALS, MIN_GAP_MS, Recording
 from gazebench.errors import ConfigError
 
 MAX_INTERVAL_MS = 150.0  # gaze that rests for longer is a fixation, not a slow tracker
@@ -51,9 +50,7 @@ def without_repeats(recording: Recording, tracker_hz: float | None = None) -> Re
         return recording
     if len(rows) > (1 - MIN_REPEATED) * len(time_ms):
         return recording
-    kept: dict[str, Any] = {
-        name: values[rows] for name in PER_SAMPLE if (values := getattr(recording, name)) is not None
-    }
+    kept = recording.columns(rows)
     kept["time_ms"], kept["interval_ms"] = _tracker_clock(time_ms, rows, interval_ms)
     return replace(recording, **kept).with_remark(
         "were logged faster than the tracker runs, so only its own samples are used; drop_repeats=false "

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from gazebench.data.geometry import angles_to_ray, ray_to_angles
-from gazebench.data.recording import PER_SAMPLE, SLACK_MS, UNLABELLED, Recording, Span, make_recording
+from gazebench.data.recording import SLACK_MS, UNLABELLED, Recording, Span, make_recording
 
 SAME_RATE = 1.05  # rates within this factor of each other
 
@@ -33,10 +33,7 @@ def _thin(recording: Recording, interval_ms: float) -> Recording:
     """
     tick = np.floor((recording.time_ms + recording.interval_ms / 2 + SLACK_MS) / interval_ms)
     rows = np.flatnonzero(np.diff(tick, prepend=-1))
-    kept: dict[str, Any] = {
-        name: values[rows] for name in PER_SAMPLE if (values := getattr(recording, name)) is not None
-    }
-    return replace(recording, interval_ms=interval_ms, **kept)
+    return replace(recording, interval_ms=interval_ms, **recording.columns(rows))
 
 
 def _interpolate(recording: Recording, interval_ms: float) -> Recording:

@@ -107,7 +107,7 @@ def _grounds(ranking: Ranking) -> Iterator[str]:
     for rival in [*settings[1:2], *baselines[:1]] if settings and ranking.has_gaps else []:
         yield _lead(ranking, leader, rival, _name(rival))
     # Its own controls, such as its untrained model, matter only where it does not beat them.
-    controls = best_first((replace(leader, metric=metric) for metric in ranking.controls), ranking.metric)
+    controls, _ = best_first((replace(leader, metric=metric) for metric in ranking.controls), ranking.metric)
     if controls and controls[0].mean.value is not None and estimate(leader, controls[0]).lead < 1:
         yield _lead(ranking, leader, controls[0], f"its own baseline {controls[0].name}")
     for metric in ranking.companions:
@@ -142,7 +142,7 @@ def _doubts(study: Study, rankings: list[Ranking], found: Answer) -> list[Row]:
     unranked = (own for ranking in rankings for own in ranking.swept if own.mean.text == "NA")
     for reason, same in grouped(unranked, lambda own: own.mean.notes[0]).items():
         found.cautions.append(f"No rank for {listed(own.name for own in same)}: {reason}.")
-    leaders = [leader for ranking in rankings for leader in best_first(ranking.swept, ranking.metric)[:2]]
+    leaders = [leader for ranking in rankings for leader in best_first(ranking.swept, ranking.metric)[0][:2]]
     if untested := unique(text for leader in leaders for text in leader.untested):
         found.cautions.extend(untested)
         found.commands["To test everyone"] = _command(study, "split.fold=all")

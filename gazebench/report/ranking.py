@@ -44,13 +44,8 @@ class Ranking:
                 common.append(max(measured, key=_extent))
             else:
                 self.controls.append(metric)
-        self.contenders = best_first(self.swept + common, self.metric)
+        self.contenders, self.on_fewer_people = best_first(self.swept + common, self.metric)
         self.ranked = [contender for contender in self.contenders if contender.mean.value is not None]
-        self.on_fewer_people = [
-            own
-            for own in self.ranked
-            if any(own.people < other.people for other in self.ranked[:MAX_INTERVALS])
-        ]
 
     def other(self, contender: Contender, metric: Metric) -> Entry:
         """Another metric of a contender. A baseline has one where that has a baseline of the same title."""
@@ -69,22 +64,23 @@ class Ranking:
         return [at for at, rows in datasets if any(row.mean(metric).value is not None for row in rows)]
 
 
-def best_first(contenders: Iterable[Contender], metric: Metric) -> list[Contender]:
-    """One that was scored on fewer people stands where its paired difference from the best of the rest
-    puts it, since its own mean also says how easy those people were.
+def best_first(contenders: Iterable[Contender], metric: Metric) -> tuple[list[Contender], list[Contender]]:
+    """All of them, and those that were scored on fewer people. Such a one stands where its paired difference
+    from the best of the rest puts it, since its own mean also says how easy those people were.
     """
     ordered = sorted(
         contenders, key=lambda own: (own.mean.value is None, -merit(own.mean.value or 0, metric))
     )
     if not (scored := [own for own in ordered if own.mean.value is not None]):
-        return ordered
+        return ordered, []
     anchor = max(scored, key=lambda own: len(own.people))
-
-    def standing(own: Contender) -> float:
-        gap = estimate(own, anchor).interval if own.people < anchor.people else None
-        return -merit((anchor.mean.value or 0) + gap.estimate if gap else own.mean.value or 0, metric)
-
-    return sorted(scored, key=standing) + ordered[len(scored) :]
+    paired = {
+        own: (anchor.mean.value or 0) + gap.estimate
+        for own in scored
+        if own.people < anchor.people and (gap := estimate(own, anchor).interval)
+    }
+    scored.sort(key=lambda own: -merit(paired.get(own, own.mean.value or 0), metric))
+    return scored + ordered[len(scored) :], list(paired)
 
 
 def _extent(contender: Contender) -> float:
