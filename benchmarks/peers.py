@@ -33,9 +33,9 @@ from gazebench.tokenizers import Sequences
 NLTK_TEST_TOKENS = 2000  # its time grows with their number, so all 20,000 would flatter us
 
 
-def our_events():
+def our_events(dataset, folder):
     shared_table._parsed.cache_clear()  # a user reads once, so a repeat may not reuse the table of actions
-    return [gazebench.detect_events(one) for one in gazebench.read("egtea", DATA / "egtea")]
+    return [gazebench.detect_events(one) for one in gazebench.read(dataset, DATA / folder)]
 
 
 # A screen of this size and distance is the scene camera's 60 degrees.
@@ -92,9 +92,15 @@ def embedding_s():
 
 def peer_rows():
     yield compared("Four hours to 10 s window vectors, on one core; MiniRocket's transform", *embedding_s())
-    work = "EGTEA's files to I-VT events; pymovements"
-    ours_s, theirs_s = in_turn_s(our_events, lambda: pymovements_events(hand_written_reader))
+    ours_s, labelled_s, theirs_s = in_turn_s(
+        partial(our_events, "begaze", "egtea/gaze_data"),
+        partial(our_events, "egtea", "egtea"),
+        partial(pymovements_events, hand_written_reader),
+        repeats=21,
+    )
+    work = "EGTEA's gaze files to I-VT events; pymovements"
     yield compared(f"{work} fed by polars", ours_s, theirs_s)
+    yield compared("The same, while gazebench also reads the table of actions", labelled_s, theirs_s)
     yield compared(f"{work} with its own reader", ours_s, timed(pymovements_events, own_reader)[0])
     train, _, test = sequences("egtea")
     test = Sequences(test.values[:NLTK_TEST_TOKENS], np.array([NLTK_TEST_TOKENS]), np.array([0]))

@@ -2,6 +2,7 @@
 
 import difflib
 import pkgutil
+import sys
 from collections.abc import Iterable, Mapping
 from copy import deepcopy
 from functools import lru_cache
@@ -13,6 +14,8 @@ import yaml
 from pydantic import BaseModel, ConfigDict, ValidationError
 
 from gazebench.errors import ConfigError
+
+CONF = Path(str(files("gazebench.conf")))
 
 
 class Settings(BaseModel):
@@ -52,8 +55,9 @@ def suggest(name: str, known: Iterable[str]) -> str:
 
 def locate(import_path: Any, base: type[S], where: str) -> type[S]:
     """The subclass of `base` that a config names, such as `my_module.MyReader`."""
-    try:
-        found = pkgutil.resolve_name(str(import_path))
+    module, _, name = str(import_path).rpartition(".")
+    try:  # pkgutil would first search the disk for a module of the class's name
+        found = getattr(sys.modules.get(module), name, None) or pkgutil.resolve_name(str(import_path))
     except (ImportError, AttributeError, ValueError) as error:
         raise ConfigError(f"{where}: cannot import {import_path!r} ({error})") from None
     if not (isinstance(found, type) and issubclass(found, base)):
@@ -80,7 +84,7 @@ def preset(group: str, name: str, parts: Mapping[str, str] | None = None) -> dic
 
     `name` is a shipped file's, or a path that ends in `.yaml`. `parts` replaces choices in its defaults.
     """
-    unused, folders = dict(parts or {}), [Path(str(files("gazebench.conf"))) / group]
+    unused, folders = dict(parts or {}), [CONF / group]
     if name.endswith(".yaml"):
         if not Path(name).is_file():
             raise ConfigError(f"There is no {group} file {name}.")
@@ -95,10 +99,10 @@ _parse_yaml = lru_cache(yaml.safe_load)  # parsing takes longer than finding a r
 
 
 def _compose(folders: list[Path], group: str, name: str, choices: dict[str, str]) -> dict[str, Any]:
-    known = {file.stem: file for folder in reversed(folders) for file in folder.glob("*.yaml")}
-    if name not in known:
+    if not (found := [file for folder in folders if (file := folder / f"{name}.yaml").is_file()]):
+        known = {file.stem for folder in folders for file in folder.glob("*.yaml")}
         raise ConfigError(f"There is no {group} named {name!r}. Choose from: {', '.join(sorted(known))}")
-    own = deepcopy(_parse_yaml(known[name].read_bytes()))
+    own = deepcopy(_parse_yaml(found[0].read_bytes()))
     entries = own.pop("defaults", [])
     for entry in entries:
         if isinstance(entry, dict) and (key := next(iter(entry))).startswith("override "):

@@ -44,7 +44,8 @@ MARKER = rb"\[BeGaze\]|\[iView\]|POR.X.{1,2}px|Point.of.Regard"
 MESSAGE_ROW = rb"#|\d+[\t,;]MSG"
 GLASSES_PX = 1280, 960
 EGTEA_NAME = re.compile(r"(O?P\d+)-R\d+-.*\.txt(\.gz)?")
-TIMECODE = r"^\d\d:\d\d:\d\d:\d\d$"
+TIMECODE = b"00:00:00:00\n"
+AS_ZEROS = bytes.maketrans(b"123456789", b"000000000")
 
 
 class BeGazeReader(Reader):
@@ -138,10 +139,11 @@ class BeGazeReader(Reader):
             return None
         if not (frames := cells.cast(pl.Int64, strict=False)).null_count():
             return frames.to_numpy()
-        if not cells.str.contains(TIMECODE).all(ignore_nulls=False):
+        text = cells.str.join("\n").item().encode() + b"\n"  # five times as fast as a regex on each cell
+        if cells.has_nulls() or text.translate(AS_ZEROS) != TIMECODE * len(cells):
             raise DataError("Frame must hold whole numbers throughout, or HH:MM:SS:FF throughout")
-        digits = cells.str.replace_all(":", "", literal=True).cast(pl.Int64, strict=False).to_numpy()
-        hours, minutes, seconds, frame = (digits // 100**place % 100 for place in (3, 2, 1, 0))
+        digits = np.frombuffer(text, np.uint8).reshape(len(cells), -1).T - ord("0")
+        hours, minutes, seconds, frame = (10 * digits[::3] + digits[1::3]).astype(np.int64)
         if frame.max() >= self.video_fps:
             raise DataError(
                 f"Frame counts to {frame.max()} within a second. Set video_fps to the video's rate."
