@@ -9,6 +9,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from hydra.core.utils import run_job
+from omegaconf import DictConfig
 
 from gazebench.atomic import writing
 from gazebench.errors import ConfigError, StoreError
@@ -22,6 +23,7 @@ from gazebench.runner.command import Command
 from gazebench.runner.composer import Planned, composed
 from gazebench.runner.execute import execute
 from gazebench.runner.mirror import Mirror
+from gazebench.runner.mirror_aside import mirror_aside
 from gazebench.runner.plugins import Callbacks, hydra_context
 from gazebench.runner.search import objectives, run_search
 from gazebench.runner.spec import RunSettings
@@ -81,6 +83,14 @@ def _run(plan: Planned) -> int:
     mirror = Mirror(plan.spec.run, folder)
     require_room(folder)
     plan.spec.load_job()  # data that cannot be read leaves no empty folder
+    with mirror_aside(mirror) as send_to_mlflow:
+        _run_job(plan, config, folder)
+        _show(folder)
+        say(send_to_mlflow())
+    return 0
+
+
+def _run_job(plan: Planned, config: DictConfig, folder: Path) -> None:
     callbacks = Callbacks(config)
     callbacks.notify("on_run_start", config=config, config_name="config")
     with writing(folder):
@@ -94,10 +104,6 @@ def _run(plan: Planned) -> int:
     callbacks.notify("on_run_end", config=config, config_name="config", job_return=outcome)
     with redirect_stderr(io.StringIO()):  # where Hydra would repeat the overrides
         _ = outcome.return_value  # raises the job's error
-    _show(folder)
-    mirror.run()
-    say(mirror.status())
-    return 0
 
 
 def _show(folder: Path) -> None:

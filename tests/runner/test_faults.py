@@ -171,6 +171,28 @@ def test_killing_the_command_leaves_no_worker(tmp_path):
         process.communicate()
 
 
+@pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
+@pytest.mark.slow
+@pytest.mark.parametrize("killed", ["command", "mirror"])
+def test_the_mirrors_process_ends_with_the_command_and_the_command_can_do_without_it(killed, tmp_path):
+    def mirrors():
+        found = []
+        for path in Path("/proc").glob("[0-9]*"):
+            with suppress(OSError):
+                if (path / "cwd").resolve() == tmp_path and b"mirror" in (path / "cmdline").read_bytes():
+                    found.append(int(path.name))
+        return found
+
+    process = start(tmp_path, *TINY)
+    wait_for(lambda: any(tmp_path.glob("outputs/cache/locks/*")), process)
+    (mirror,) = mirrors()
+    os.kill(process.pid if killed == "command" else mirror, signal.SIGKILL)
+    finish(process, status=-signal.SIGKILL if killed == "command" else 0)  # once both have closed the output
+    assert not mirrors()
+    if killed == "mirror":
+        assert [run.info.status for run in mlflow_runs(tmp_path / "outputs/mlflow.db")[1]] == ["FINISHED"]
+
+
 def queued(folder):
     """The state of each Slurm job that was started from `folder`, by its id."""
     listing = subprocess.check_output(
