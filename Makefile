@@ -6,7 +6,7 @@ READY := $(VENV)/.ready
 DATA ?= $(or $(GAZEBENCH_DATA),data)
 PORT ?= 5000
 EXPERIMENTS := transfer regret probes sensitivity temporal codebook so3 continuous interfaces
-PYTEST := $(BIN)/pytest --numprocesses=2
+PYTEST := $(BIN)/pytest --numprocesses=2 --dist=worksteal
 export MLFLOW_DISABLE_TELEMETRY := true
 
 .PHONY: run install data test test-slow test-real lint ui paper bench
