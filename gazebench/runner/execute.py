@@ -4,6 +4,7 @@ import gc
 import os
 import traceback
 from dataclasses import replace
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -49,6 +50,7 @@ def execute_launched(_: object) -> dict[str, float | None]:
         config = yaml.safe_load((folder / PLANNED).read_bytes())
         metrics = execute(config, folder, key=folder.name.rpartition("-")[2]).metrics
         (folder / PLANNED).unlink(missing_ok=True)
+        _freeze_libraries()
         return metrics
     except GazebenchError as error:
         cause = str(error)
@@ -56,6 +58,13 @@ def execute_launched(_: object) -> dict[str, float | None]:
         cause = f"{type(error).__name__}: {error}\n\n{traceback.format_exc()}"
     write_text(folder / FAILURE, cause)
     raise GazebenchError(cause)  # for Hydra's callbacks; the error itself may not survive pickling
+
+
+@cache
+def _freeze_libraries() -> None:
+    """Once. joblib collects garbage after each job, and would go through all of torch's objects each time."""
+    gc.collect()
+    gc.freeze()
 
 
 def is_waiting(folder: Path) -> bool:
