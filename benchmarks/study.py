@@ -15,24 +15,19 @@ from gazebench.models.learner import TrainingData
 from gazebench.models.settings import TrainerSettings, TransformerSettings
 
 SEEDS = (0, 1, 2)
+DATASETS = ("egtea", "nymeria")
 REGRET = ("experiment=regret", "dataset=egtea", "target=nymeria", "split.fold=0")
 LOSSES = ("ind/bits", "ood/bits", "regret/reference_bits")
 WITHIN_BITS = 0.01
 
 
-def plain_study():
-    """The first seed's jobs, each training both of its models. Other seeds only repeat the work."""
-    losses, egtea_models = [], []
-    pairs = [("egtea", "nymeria"), ("nymeria", "egtea")]
-    for name, (source, target), seed in itertools.product(["ang_delta", "vq_delta"], pairs, SEEDS[:1]):
-        tokenizer = make_tokenizer(name).fit(recordings(source)[0], seed)
-        size, own, other = tokenizer.vocab_size, sequences(source, tokenizer), sequences(target, tokenizer)
-        model, reference = (plain.train(*data[:2], size, seed) for data in (own, other))
-        scored = [(model, own), (model, other), (reference, other)]
-        losses.append([plain.bits(one, data[2], size) for one, data in scored])
-        if (name, source) == ("ang_delta", "egtea"):
-            egtea_models.append(model)
-    return np.mean(losses, axis=0), egtea_models
+def plain_job(name, source, target):
+    """It trains both of its models. Gives its losses, and the source's model."""
+    tokenizer = make_tokenizer(name).fit(recordings(source)[0], SEEDS[0])
+    size, own, other = tokenizer.vocab_size, sequences(source, tokenizer), sequences(target, tokenizer)
+    model, reference = (plain.train(*data[:2], size, SEEDS[0]) for data in (own, other))
+    scored = [(model, own), (model, other), (reference, other)]
+    return [plain.bits(one, data[2], size) for one, data in scored], model
 
 
 def our_study():
@@ -64,11 +59,19 @@ def main():
     competent = [plain.train(train, validation, size, seed, plain.Competent) for seed in SEEDS]
     rows = [compared("Training on EGTEA to the competent recipe's loss", *training_s(competent)[0])]
     print(rows, flush=True)
-    first_s, again_s, losses = our_study()
     recordings("nymeria")
-    plain_s, (plain_losses, models) = timed(plain_study)
-    spent_s, model = training_s(models)
-    scoring_s = in_turn_s(lambda: model.bits(test), lambda: plain.bits(models[-1], test, size))
+    # Our whole study takes turns with the recipe's jobs of the first seed. Other seeds only repeat its work.
+    ours, theirs = [], []
+    for name, pair in itertools.product(["ang_delta", "vq_delta"], itertools.permutations(DATASETS)):
+        theirs.append(timed(plain_job, name, *pair))
+        ours.append(our_study())
+        print(name, *pair, theirs[-1][0], ours[-1], flush=True)
+    first_s, again_s, losses = (np.mean(column, axis=0) for column in zip(*ours, strict=True))
+    plain_s = sum(job_s for job_s, _ in theirs)
+    plain_losses = np.mean([own for _, (own, _) in theirs], axis=0)
+    _, (_, egtea_model) = theirs[0]
+    spent_s, model = training_s([egtea_model])
+    scoring_s = in_turn_s(lambda: model.bits(test), lambda: plain.bits(egtea_model, test, size))
     rows += [
         compared("Training on EGTEA to the plain recipe's loss", *spent_s),
         compared("Scoring EGTEA's test tokens", *scoring_s),
