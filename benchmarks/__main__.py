@@ -9,7 +9,7 @@ import platform
 import subprocess
 import sys
 
-TIMINGS = ["peers", "study", "stages", "use", "scale"]
+TIMINGS = ["peers", "study", "activities", "stages", "use", "scale"]
 RESULTS = ["events", "lund", "tokens", "learned", "forecasts", "results", "encoder"]
 
 parser = argparse.ArgumentParser(description=__doc__)
