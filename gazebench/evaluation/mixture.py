@@ -9,7 +9,7 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from gazebench.models.averaging import Averaged
-from gazebench.models.devices import threads
+from gazebench.models.devices import seeded, threads
 
 COMPONENTS, HIDDEN = 8, 128
 BATCH, LEARNING_RATE, WEIGHT_DECAY = 256, 0.003, 1.0
@@ -96,8 +96,7 @@ def fit_head(
     train, validation, test = (
         (torch.from_numpy(x).float().clamp_(-10, 10), _tensor(y)) for x, y in zip(inputs, cells, strict=True)
     )
-    with torch.random.fork_rng(devices=[]):
-        torch.manual_seed(seed)
+    with seeded(seed):
         head = Head(train[0].shape[1], _tensor(base))
     average = Averaged(head)
     best, best_bits = average.snapshot(), _bits(average.network(*validation)).mean()

@@ -65,11 +65,18 @@ def threads(count: int) -> Iterator[None]:
 
 
 @contextmanager
-def seeded(seed: int) -> Iterator[None]:
+def seeded(seed: int, device_type: str = "cpu") -> Iterator[None]:
     """The caller's random numbers stay as they were."""
-    with torch.random.fork_rng(devices=[]):
+    with torch.random.fork_rng(devices=[0] if device_type == "cuda" else []):  # Lightning takes the first
         torch.default_generator.manual_seed(seed)
         yield
+
+
+def reseed(seed: int, device: torch.device) -> None:
+    """Within `seeded`. `torch.manual_seed` would also seed GPUs that the caller uses and we do not."""
+    torch.default_generator.manual_seed(seed)
+    if device.type == "cuda":
+        torch.cuda.default_generators[device.index].manual_seed(seed)
 
 
 def _unused_gpu() -> str | None:

@@ -14,6 +14,7 @@ from torch import Tensor
 
 from gazebench.models.averaging import Averaged
 from gazebench.models.batches import Batch, Batches
+from gazebench.models.devices import reseed
 from gazebench.models.optimizer import MuonAdamW
 from gazebench.models.schedule import Curve, Schedule, best_point
 from gazebench.models.trainer_settings import TrainerSettings
@@ -55,7 +56,7 @@ class Loop(pl.LightningModule):
 
     def on_train_batch_start(self, batch: Batch, index: int) -> None:
         if index == 0:  # dropout then draws the same after a resume
-            torch.manual_seed(hash((self.seed, self.global_step, self.global_rank)) % 2**63)
+            reseed(hash((self.seed, self.global_step, self.global_rank)) % 2**63, self.device)
 
     def training_step(self, batch: Batch, index: int) -> Tensor:
         nats, count = self.network.loss(batch)

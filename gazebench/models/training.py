@@ -48,6 +48,11 @@ def train(
         raise ConfigError(f"trainer.devices={settings.devices} cannot share batches of {batch_size} windows.")
     if settings.precision == "16-mixed" and device["device"] == "cpu":
         raise ConfigError("trainer.precision=16-mixed needs a GPU. On a CPU, use bf16-mixed.")
+    if settings.strategy in ("ddp_fork", "ddp_notebook") and device["device"] == "cuda":
+        raise ConfigError(
+            f"trainer.strategy={settings.strategy} forks, and a process that has used a GPU cannot. "
+            "Use trainer.strategy=ddp from a script or the command line, or one device."
+        )
     callbacks = user_callbacks(settings.callbacks, f"{name}-{checkpoint.stem[:8]}" if checkpoint else name)
     callbacks.append(KeepSignals())
     plugins: list[Any] = [LightningEnvironment()]  # or Lightning takes over inside a Slurm job
@@ -60,7 +65,7 @@ def train(
         callbacks.append(SaveForResuming(checkpoint))
         resume_from = checkpoint if storage.can_resume() else None
     loop = Loop(network, batches, settings, seed)
-    with _contained_lightning(), threads(settings.threads), seeded(seed):
+    with _contained_lightning(), threads(settings.threads), seeded(seed, device["device"]):
         _trainer(settings, device["device"], callbacks, plugins).fit(loop, ckpt_path=resume_from)
     if checkpoint:
         checkpoint.unlink(missing_ok=True)

@@ -108,8 +108,14 @@ class Command:
             points = []
             run_sweeper(self.config, self.sweeps, lambda batch: points.extend(map(tuple, batch)))
         jobs: dict[str, Planned] = {}
-        for planned in map(self.job, points):  # a repeated seed is no more evidence
-            jobs.setdefault(str(planned.params), planned)
+        read_no_tokens = set()  # such a model has one job for all tokenizers, and composing the rest is slow
+        for point in points:
+            if (rest := tuple(line for line in point if not line.startswith("tokenizer"))) in read_no_tokens:
+                continue
+            planned = self.job(point)
+            jobs.setdefault(str(planned.params), planned)  # a repeated seed is no more evidence
+            if not planned.spec.model.reads_tokens:
+                read_no_tokens.add(rest)
         return list(jobs.values())
 
     def job(self, point: tuple[str, ...]) -> Planned:

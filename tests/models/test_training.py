@@ -242,6 +242,25 @@ def test_a_models_key_has_the_device_that_auto_stands_for(monkeypatch):
     assert auto == cuda != cpu
 
 
+@pytest.mark.parametrize("strategy", ["ddp_fork", "ddp_notebook"])
+def test_a_gpu_is_not_forked(strategy, monkeypatch):
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
+    monkeypatch.setattr(torch.cuda, "get_device_name", lambda: "GPU")
+    with pytest.raises(ConfigError, match=f"trainer.strategy={strategy} forks"):
+        fit(DATA, devices=2, strategy=strategy)
+
+
+@pytest.mark.parametrize("accelerator", ["cpu", "auto"])
+def test_the_callers_random_numbers_stay_as_they_were_on_every_device(accelerator, monkeypatch):
+    def states():
+        return [torch.get_rng_state(), *torch.cuda.get_rng_state_all()]
+
+    before, gpu_seeds = states(), []
+    monkeypatch.setattr(torch.cuda, "manual_seed_all", gpu_seeds.append)  # which shows without a GPU too
+    fit(DATA, Dropping(width=8, context_len=4), max_steps=3, accelerator=accelerator)
+    assert all(map(torch.equal, before, states())) and not gpu_seeds
+
+
 class NoteRank(pl.Callback):
     def on_train_batch_end(self, trainer, module, outputs, batch, index):
         Path(f"rank{trainer.global_rank}.json").write_text(json.dumps([os.getpid(), len(batch)]))
