@@ -1,5 +1,6 @@
 """One job, from its config to its folder. Every launcher ends here, and nothing here opens MLflow."""
 
+import atexit
 import gc
 import os
 import traceback
@@ -65,6 +66,7 @@ def _freeze_libraries() -> None:
     """Once. joblib collects garbage after each job, and would go through all of torch's objects each time."""
     gc.collect()
     gc.freeze()
+    atexit.register(gc.unfreeze)  # or torch's Triton reports them as leaks
 
 
 def is_waiting(folder: Path) -> bool:
