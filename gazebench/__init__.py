@@ -1,45 +1,28 @@
 """Gaze recordings to events, tokens and transfer measures.
 
 The names below are the library. None imports Hydra or MLflow, and only those for models import torch.
+Each loads on first use, so that `--help` does not wait for numpy and polars.
 """
 
-from importlib import import_module
-from typing import TYPE_CHECKING, Any
+lazy from gazebench.data.frames import as_recording
+lazy from gazebench.estimator import WindowEmbedder
+lazy from gazebench.library import detect_events, make_tokenizer, read
+lazy from gazebench.models.video import FrameGaze, collate_frames
+lazy from gazebench.notebook import run
+lazy from gazebench.runner.registry import load_model
+lazy from gazebench.tokenizers import load_tokenizer
+lazy from gazebench.tokenizers.contract import check_tokenizer
 
-if TYPE_CHECKING:
-    from gazebench.data.frames import as_recording as as_recording
-    from gazebench.estimator import WindowEmbedder as WindowEmbedder
-    from gazebench.library import detect_events as detect_events
-    from gazebench.library import make_tokenizer as make_tokenizer
-    from gazebench.library import read as read
-    from gazebench.models.video import FrameGaze as FrameGaze
-    from gazebench.models.video import collate_frames as collate_frames
-    from gazebench.notebook import run as run
-    from gazebench.runner.registry import load_model as load_model
-    from gazebench.tokenizers import load_tokenizer as load_tokenizer
-    from gazebench.tokenizers.contract import check_tokenizer as check_tokenizer
-
-_HOMES = {
-    "FrameGaze": "models.video",
-    "WindowEmbedder": "estimator",
-    "as_recording": "data.frames",
-    "check_tokenizer": "tokenizers.contract",
-    "collate_frames": "models.video",
-    "detect_events": "library",
-    "load_model": "runner.registry",
-    "load_tokenizer": "tokenizers",
-    "make_tokenizer": "library",
-    "read": "library",
-    "run": "notebook",
-}
-
-
-def __getattr__(name: str) -> Any:
-    # On first use, so that `--help` does not wait for numpy and polars.
-    if name in _HOMES:
-        return getattr(import_module(f"gazebench.{_HOMES[name]}"), name)
-    raise AttributeError(f"module 'gazebench' has no attribute {name!r}")
-
-
-def __dir__() -> list[str]:
-    return list(_HOMES)
+__all__ = [
+    "FrameGaze",
+    "WindowEmbedder",
+    "as_recording",
+    "check_tokenizer",
+    "collate_frames",
+    "detect_events",
+    "load_model",
+    "load_tokenizer",
+    "make_tokenizer",
+    "read",
+    "run",
+]

@@ -8,7 +8,7 @@ from copy import deepcopy
 from functools import lru_cache
 from importlib.resources import files
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import yaml
 from pydantic import BaseModel, ConfigDict, ValidationError
@@ -26,10 +26,7 @@ class Settings(BaseModel):
     )
 
 
-S = TypeVar("S", bound=Settings)
-
-
-def build(cls: type[S], values: Mapping[str, Any], where: str) -> S:
+def build[S: Settings](cls: type[S], values: Mapping[str, Any], where: str) -> S:
     """Make `cls` from `values`. Errors name each setting as `where.name`."""
     try:
         return cls(**values)
@@ -53,7 +50,7 @@ def suggest(name: str, known: Iterable[str]) -> str:
     return f" Did you mean {close[0]}?" if close else ""
 
 
-def locate(import_path: Any, base: type[S], where: str) -> type[S]:
+def locate[S: Settings](import_path: Any, base: type[S], where: str) -> type[S]:
     """The subclass of `base` that a config names, such as `my_module.MyReader`."""
     module, _, name = str(import_path).rpartition(".")
     try:  # pkgutil would first search the disk for a module of the class's name

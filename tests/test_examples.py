@@ -40,4 +40,4 @@ def test_the_activity_classifier_beats_chance_in_ten_lines(example):
 
 def test_the_reference_page_has_every_public_name():
     page = (REPOSITORY / "docs/api.md").read_text()
-    assert [name for name in dir(gazebench) if f"`{name}(" not in page] == []
+    assert [name for name in gazebench.__all__ if f"`{name}(" not in page] == []

@@ -12,6 +12,8 @@ from gazebench.data.names import name_key
 from gazebench.data.recording import ACTIVITY, READING, Recording, Span
 from gazebench.errors import ConfigError, DataError
 from gazebench.settings import Settings, suggest
+lazy from gazebench.data.readers.cells import Words
+lazy from gazebench.data.readers.sheet import Sheet
 
 SPAN_COLUMNS = ("recording", "start_ms", "end_ms", "activity")
 SAME_CLOCK_MS = 100  # clocks that differ by less label the same windows
@@ -110,10 +112,6 @@ class ActivitySettings(Settings):
 
 def _read_spans(table: Path, ids: list[str]) -> dict[str, list[Span]]:
     """Each id's spans. The table may name a recording by its id or its file, with or without the folders."""
-    # These import polars, which simulated data does without.
-    from gazebench.data.readers.cells import Words
-    from gazebench.data.readers.sheet import Sheet
-
     by_id, by_file = defaultdict(set), defaultdict(set)
     for id in ids:
         by_id[name_key(id)].add(id)

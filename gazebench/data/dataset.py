@@ -62,7 +62,7 @@ class Dataset(ActivitySettings):
         return self
 
     @classmethod
-    def from_config(cls, config: Mapping[str, Any], where: str = "dataset") -> "Dataset":
+    def from_config(cls, config: Mapping[str, Any], where: str = "dataset") -> Dataset:
         """From one flat map: the fields above, with `reader` as an import path, and the reader's own."""
         rest = dict(config)
         own = take(rest, cls)

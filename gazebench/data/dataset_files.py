@@ -10,7 +10,6 @@ from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
 from functools import cached_property, partial
 from pathlib import Path, PurePosixPath
-from typing import TypeVar
 
 from gazebench.data import folder
 from gazebench.data.reader import Reader
@@ -24,7 +23,6 @@ from gazebench.settings import suggest
 # Each thread holds one file's columns in memory, so large files are read one at a time.
 MAX_THREADS, LARGE_FILE_BYTES = 4, 64 * 2**20
 MAX_LISTED = 3
-T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -163,7 +161,7 @@ def _goes_past_a_file(pattern: str, ids: Collection[str]) -> bool:
     return any(start == id or fnmatchcase(id, start) for start in starts for id in ids)
 
 
-def _attempt(read: Callable[[], T], path: Path) -> T | DataError:
+def _attempt[T](read: Callable[[], T], path: Path) -> T | DataError:
     """An error comes back without its traceback, which holds the file's columns."""
     try:
         return read()

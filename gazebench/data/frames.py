@@ -7,6 +7,7 @@ import numpy as np
 from gazebench.data.recording import Recording
 from gazebench.data.repeats import without_repeats
 from gazebench.errors import DataError
+lazy from gazebench.data.readers.table import recording_from_frame
 
 COLUMNS = ("time_ms", "yaw_deg", "pitch_deg")
 
@@ -20,8 +21,6 @@ def as_recording(
     """
     if isinstance(data, Recording):
         return data
-    from gazebench.data.readers.table import recording_from_frame
-
     if isinstance(data, np.ndarray) and data.shape[1:] == (len(COLUMNS),):
         data = dict(zip(COLUMNS, data.T, strict=True))
     if not (isinstance(data, dict) or hasattr(data, "columns")):

@@ -85,11 +85,11 @@ class Recording:
         segment = np.cumsum(np.diff(time_ms, prepend=time_ms[:1]) > self.gap_ms + SLACK_MS)
         return Trace(index, time_ms, self.yaw_deg[index], self.pitch_deg[index], segment)
 
-    def until(self, time_ms: float) -> "Recording":
+    def until(self, time_ms: float) -> Recording:
         """What a live system has seen by `time_ms`. The median interval stays that of the whole."""
         return replace(self, **self.columns(slice(np.searchsorted(self.time_ms, time_ms, side="right"))))
 
-    def between(self, start_ms: float, end_ms: float) -> "Recording":
+    def between(self, start_ms: float, end_ms: float) -> Recording:
         """The samples from `start_ms` up to, but not at, `end_ms`, timed from the first of them.
 
         The median interval stays that of the whole.
@@ -126,7 +126,7 @@ class Recording:
         latest = np.searchsorted(start_ms, times_ms, side="right") - 1
         return np.where(times_ms < np.take(end_ms, latest), np.take(labels, latest), "")
 
-    def with_spans(self, name: str, spans: Iterable[Span]) -> "Recording":
+    def with_spans(self, name: str, spans: Iterable[Span]) -> Recording:
         """With these as its spans called `name`. With none, the name is absent."""
         ordered = tuple(sorted(spans))
         for earlier, later in pairwise(ordered):
@@ -138,7 +138,7 @@ class Recording:
         named = self.spans | {name: ordered}
         return replace(self, spans={key: named[key] for key in sorted(named) if named[key]})
 
-    def with_labels(self, name: str, labels: ArrayLike) -> "Recording":
+    def with_labels(self, name: str, labels: ArrayLike) -> Recording:
         """With a span for each run of equal `labels`, which are one for each sample, or one for all.
 
         "" is no label. A span ends at the next sample, or one interval after its last if a gap follows.
@@ -152,18 +152,18 @@ class Recording:
             first = np.flatnonzero(np.append(True, labels[1:] != labels[:-1]))
         last_ms, next_ms = time_ms[np.append(first[1:], 0) - 1], np.append(time_ms[first[1:]], np.inf)
         end_ms = np.where(next_ms - last_ms <= self.gap_ms, next_ms, last_ms + self.interval_ms)
-        runs = map(Span, time_ms[first].tolist(), end_ms.tolist(), labels[first].tolist())
+        runs = map(Span, time_ms[first].tolist(), end_ms.tolist(), labels[first].tolist(), strict=True)
         return self.with_spans(name, (span for span in runs if span.label))
 
-    def relabelled(self, name: str, labels: Mapping[str, str]) -> "Recording":
+    def relabelled(self, name: str, labels: Mapping[str, str]) -> Recording:
         """With each span's label looked up in `labels`. A span whose label becomes "" is dropped."""
         spans = [Span(start, end, labels[old]) for start, end, old in self.spans.get(name, ()) if labels[old]]
         return self.with_spans(name, spans)
 
-    def with_remark(self, remark: str) -> "Recording":
+    def with_remark(self, remark: str) -> Recording:
         return replace(self, remarks=(*self.remarks, remark))
 
-    def with_reading(self, flags: ArrayLike) -> "Recording":
+    def with_reading(self, flags: ArrayLike) -> Recording:
         """`with_labels` for READING, from 1, 0 or UNLABELLED."""
         flags = np.asarray(flags)
         return self.with_labels(READING, np.select([flags == 1, flags == 0], [READING, "other"], ""))

@@ -47,15 +47,15 @@ class Split:
         return [index for index, own in enumerate(self.side) if own == side]
 
     @classmethod
-    def joined(cls, splits: Sequence["Split"]) -> "Split":
+    def joined(cls, splits: Sequence[Split]) -> Split:
         unit = max((split.unit for split in splits), key=UNITS.index)
         groups = [group for split in splits for group in split.group]
         return cls(unit, groups, [side for split in splits for side in split.side])
 
-    def part(self, indices: list[int]) -> "Split":
+    def part(self, indices: list[int]) -> Split:
         return Split(self.unit, [self.group[i] for i in indices], [self.side[i] for i in indices])
 
-    def moved(self, sides: dict[str, str]) -> "Split":
+    def moved(self, sides: dict[str, str]) -> Split:
         """With these groups on these sides."""
         return replace(self, side=[sides.get(*pair) for pair in zip(self.group, self.side, strict=True)])
 

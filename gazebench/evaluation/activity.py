@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterator
 
 import numpy as np
+lazy from sklearn.metrics import roc_auc_score
 
 from gazebench.data.recording import ACTIVITY
 from gazebench.data.splits import TRAIN, shuffled
@@ -264,8 +265,6 @@ def _auc(
     """`people` are those of the first windows, which are the source's."""
 
     def fit() -> Bundle:
-        from sklearn.metrics import roc_auc_score
-
         train, aucs = len(people), []
         vectors = way.vectors(both)(np.arange(train))
         for name in shared:

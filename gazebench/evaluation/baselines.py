@@ -5,6 +5,7 @@ from importlib.util import find_spec
 
 import numpy as np
 from threadpoolctl import threadpool_limits
+lazy from sktime.transformations.panel.rocket import MiniRocketMultivariate
 
 from gazebench.data.recording import Recording
 from gazebench.tokenizers import Tokenizer
@@ -57,16 +58,14 @@ def has_minirocket() -> bool:
 
 def minirocket(windows: Sequence[Recording], length_ms: float) -> Callable[[np.ndarray], np.ndarray]:
     """A function from the training rows, which its kernels' biases are drawn from, to all the vectors."""
-    from sktime.transformations.panel.rocket import MiniRocketMultivariate
-
     paths = on_one_clock(windows, length_ms)
     steps = np.diff(paths, axis=2, prepend=paths[..., :1])
     size = np.log(np.linalg.norm(steps, axis=1, keepdims=True) + 0.03)
     channels = np.concatenate([paths / 10, np.arcsinh(steps / 0.2), size], axis=1, dtype=np.float32)
 
     def vectors(train: np.ndarray) -> np.ndarray:
+        transform = MiniRocketMultivariate(KERNELS, n_jobs=1, random_state=0)
         with threadpool_limits(1, "openmp"):  # on leaving it restores torch's count, which numba changes
-            transform = MiniRocketMultivariate(KERNELS, n_jobs=1, random_state=0).fit(channels[train])
-            return np.asarray(transform.transform(channels), np.float32)
+            return np.asarray(transform.fit(channels[train]).transform(channels), np.float32)
 
     return vectors

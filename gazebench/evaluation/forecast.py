@@ -27,6 +27,7 @@ from gazebench.store.bundle import Bundle
 from gazebench.tokenizers import Channel, Tokenizer
 from gazebench.tokenizers.features import PreviousEvent
 from gazebench.tokenizers.quantizers import Grid
+lazy from gazebench.evaluation import mixture
 
 # For training, validation and scoring: the time between queries, and the most that are used.
 QUERY_PLANS = ((30, 100_000), (200, 10_000), (200, 150_000))
@@ -149,8 +150,6 @@ class Heads:
 
     def no_input(self) -> Bundle:
         def fit() -> Bundle:
-            from gazebench.evaluation import mixture
-
             base = mixture.fit_marginal(self.cells[0])
             return Bundle({"base": base, "bits": mixture.marginal_bits(base, self.cells[-1])}, {})
 
@@ -161,8 +160,6 @@ class Heads:
         base = self.no_input().arrays
 
         def fit() -> Bundle:
-            from gazebench.evaluation import mixture
-
             sides = [self.inputs(inputs, side) for side in range(len(self.queries))]
             bits = mixture.fit_head(base["base"], sides, self.cells, self.context.seed)
             return Bundle({"gain": base["bits"] - bits}, {})

@@ -4,6 +4,7 @@ from collections.abc import Hashable, Sequence
 from typing import NamedTuple
 
 import numpy as np
+lazy from scipy.special import stdtrit
 
 from gazebench.evaluation.scores import Score
 
@@ -31,8 +32,6 @@ def mean_interval(first: Sequence[Seeds], second: Sequence[Seeds] | None = None)
     sides at once. Seeds add their own variance, and Student's t allows for how few there are of either.
     A percentile bootstrap of five people covers only 86%.
     """
-    from scipy.special import stdtrit
-
     variances, degrees, by_seed, people = [], [], [], 0
     for index, seeds in enumerate(first):
         sides = [seeds] if second is None else [seeds, second[index]]

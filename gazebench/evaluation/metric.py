@@ -56,7 +56,7 @@ class Metric(NamedTuple):
     role: Role | None = None  # the dataset that it is measured on
     family: str | None = None  # the name that its twin on the other dataset shares
 
-    def on(self, role: Role) -> "Metric":
+    def on(self, role: Role) -> Metric:
         """The metric as measured on one dataset."""
         if "{" not in self.name:
             return self
@@ -78,7 +78,7 @@ class Metric(NamedTuple):
         return {key: value for key, value in self._asdict().items() if value is not None}
 
     @classmethod
-    def from_json(cls, saved: dict[str, Any]) -> "Metric":
+    def from_json(cls, saved: dict[str, Any]) -> Metric:
         metric = cls(**saved)
         if metric.formula:
             function, of, otherwise = metric.formula

@@ -5,6 +5,11 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
+lazy from sklearn.exceptions import ConvergenceWarning
+lazy from sklearn.linear_model import LogisticRegression
+lazy from sklearn.pipeline import make_pipeline
+lazy from sklearn.preprocessing import StandardScaler
+lazy from threadpoolctl import threadpool_limits
 
 from gazebench.data.recording import READING, UNLABELLED
 from gazebench.data.splits import TRAIN
@@ -181,12 +186,6 @@ def probe_windows(recordings: Sequence[Tokens]) -> ProbeWindows:
 
 def fit_probe(states: np.ndarray, labels: np.ndarray) -> Any:
     """A classifier, or `Undefined`."""
-    from sklearn.exceptions import ConvergenceWarning
-    from sklearn.linear_model import LogisticRegression
-    from sklearn.pipeline import make_pipeline
-    from sklearn.preprocessing import StandardScaler
-    from threadpoolctl import threadpool_limits
-
     known = labels != UNLABELLED
     if len(np.unique(labels[known])) < 2:
         return Undefined("the training windows hold fewer than two classes")

@@ -39,7 +39,7 @@ class Scores:
             self._rows[row.metric].append(row)
 
     @classmethod
-    def pooled(cls, folds: Sequence["Scores"]) -> "Scores":
+    def pooled(cls, folds: Sequence[Scores]) -> Scores:
         """One seed's folds together. What several folds score weighs as much as it did once."""
         if len(folds) == 1:
             return folds[0]

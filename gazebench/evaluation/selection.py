@@ -25,14 +25,14 @@ class EvalSettings:
     split: Literal["test", "validation"] = "test"  # score validation data while choosing settings
 
     @classmethod
-    def named(cls, *names: str, **settings: Any) -> "EvalSettings":
+    def named(cls, *names: str, **settings: Any) -> EvalSettings:
         """As on the command line: `named("order", "forecast", horizon_ms=100)`."""
         configs = [preset("eval", name) for name in names]
         name = "+".join(config["name"] for config in configs)
         return cls.from_config(reduce(merge, configs) | {"name": name} | settings)
 
     @classmethod
-    def from_config(cls, config: Mapping[str, Any]) -> "EvalSettings":
+    def from_config(cls, config: Mapping[str, Any]) -> EvalSettings:
         """Each flat setting goes to the evaluations that have a field of its name."""
         common = build(_Common, {key: config[key] for key in _Common.model_fields if key in config}, "eval")
         classes = [locate(path, Evaluation, f"eval.measures.{key}") for key, path in common.measures.items()]

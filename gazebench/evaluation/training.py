@@ -27,10 +27,10 @@ class Training:
     data: TrainingData
     start: Model | None = None
 
-    def on(self, data: TrainingData) -> "Training":
+    def on(self, data: TrainingData) -> Training:
         return replace(self, data=data)
 
-    def with_data(self, name: str, **changes: Any) -> "Training":
+    def with_data(self, name: str, **changes: Any) -> Training:
         """The same model, trained on changed data. `name` is a word for the change."""
         return self.on(replace(self.data, name=f"{self.data.name}-{name}", **changes))
 

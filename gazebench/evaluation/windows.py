@@ -25,7 +25,7 @@ class Windows:
     def __len__(self) -> int:
         return len(self.label)
 
-    def only(self, rows: np.ndarray) -> "Windows":
+    def only(self, rows: np.ndarray) -> Windows:
         return Windows(
             self.recordings, self.length_ms, self.recording[rows], self.start_ms[rows], self.label[rows]
         )

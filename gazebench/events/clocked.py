@@ -1,14 +1,10 @@
 """Events that follow a clock, not fixations and saccades."""
 
-from typing import TypeVar
-
 import numpy as np
 from pydantic import Field
 
 from gazebench.data.recording import FIXATION, SLACK_MS, Recording, Trace
 from gazebench.events.core import EventInterface, Events, events_from_runs, run_starts
-
-Times = TypeVar("Times", np.ndarray, float)
 
 
 class Clocked(EventInterface):
@@ -20,7 +16,7 @@ class Clocked(EventInterface):
     def detect_in(self, recording: Recording, trace: Trace) -> Events:
         raise NotImplementedError
 
-    def tick_of(self, time_ms: Times) -> Times:
+    def tick_of[Times: (np.ndarray, float)](self, time_ms: Times) -> Times:
         raise NotImplementedError
 
 
@@ -35,7 +31,7 @@ class FrameSpan(Clocked):
         kind = np.full(len(starts), FIXATION)
         return events_from_runs(recording, trace, starts, kind, sequence_per_segment=True, interface=self)
 
-    def tick_of(self, time_ms: Times) -> Times:
+    def tick_of[Times: (np.ndarray, float)](self, time_ms: Times) -> Times:
         return ticks(time_ms, 1000 / self.fps)
 
 
@@ -61,7 +57,7 @@ class Tick(Clocked):
             interface=self,
         )
 
-    def tick_of(self, time_ms: Times) -> Times:
+    def tick_of[Times: (np.ndarray, float)](self, time_ms: Times) -> Times:
         return ticks(time_ms, self.period_ms)
 
     def is_far_enough(self, moved_deg: float) -> bool:
@@ -92,5 +88,5 @@ class Moved(Tick):
         return candidates[chosen]
 
 
-def ticks(time_ms: Times, period_ms: float) -> Times:
+def ticks[Times: (np.ndarray, float)](time_ms: Times, period_ms: float) -> Times:
     return np.floor((time_ms + SLACK_MS) / period_ms)

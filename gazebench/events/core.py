@@ -39,20 +39,20 @@ class Events:
     segment: np.ndarray
     sequence: np.ndarray  # models see no context across sequences
     threshold_deg_s: float | None = None
-    interface: "EventInterface | None" = None  # what found them
+    interface: EventInterface | None = None  # what found them
 
     def __len__(self) -> int:
         return len(self.kind)
 
-    def rows(self, rows: slice) -> "Events":
+    def rows(self, rows: slice) -> Events:
         return self._with({name: getattr(self, name)[rows] for name in PER_EVENT})
 
-    def followed_by(self, later: "Events") -> "Events":
+    def followed_by(self, later: Events) -> Events:
         return self._with(
             {name: np.concatenate([getattr(self, name), getattr(later, name)]) for name in PER_EVENT}
         )
 
-    def _with(self, columns: dict[str, Any]) -> "Events":
+    def _with(self, columns: dict[str, Any]) -> Events:
         return Events(**vars(self) | columns)
 
     @property

@@ -84,7 +84,7 @@ class SampleStream:
 def _rows(*columns: ArrayLike) -> list[list[float]]:
     try:
         table = np.array(columns, float)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         table = None
     if table is None or table.ndim > 2:
         raise DataError("time_ms, yaw_deg and pitch_deg must be three numbers, or three equally long arrays.")

@@ -19,7 +19,7 @@ from gazebench.events.live import Samples
 MAX_WAITING = 64  # samples, after which the rules run in any case, so that the tail can be cut
 
 
-def live_detector(interface: EventInterface, interval_ms: float) -> "LiveDetector":
+def live_detector(interface: EventInterface, interval_ms: float) -> LiveDetector:
     # Not subclasses, whose rules may need other samples.
     if type(interface) is IVT:
         return LiveIVT(interface.causal(), interval_ms)

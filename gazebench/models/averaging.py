@@ -1,16 +1,15 @@
 """A running average of a network's weights. It scores better than the latest weights, at any step."""
 
 import copy
-from typing import Any, Generic, TypeVar
+from typing import Any
 
 import torch
 from torch import nn
 
 RECENCY = 5  # the average follows about the last fifth of the steps so far
-M = TypeVar("M", bound=nn.Module)
 
 
-class Averaged(nn.Module, Generic[M]):
+class Averaged[M: nn.Module](nn.Module):
     def __init__(self, network: M) -> None:
         super().__init__()
         self.network = copy.deepcopy(network).requires_grad_(False)

@@ -8,6 +8,8 @@ from typing import Any
 import pytorch_lightning as pl
 from pytorch_lightning.callbacks import EarlyStopping, ModelCheckpoint
 from tqdm import tqdm
+lazy from hydra.errors import InstantiationException
+lazy from hydra.utils import instantiate
 
 from gazebench.errors import ConfigError
 from gazebench.models.loop import LOGGED
@@ -31,9 +33,6 @@ def user_callbacks(configs: list[dict[str, Any]], file_prefix: str) -> list[pl.C
 
 
 def _instantiate(config: dict[str, Any]) -> Any:
-    from hydra.errors import InstantiationException
-    from hydra.utils import instantiate
-
     try:
         callback = instantiate(config, _convert_="all")
     except InstantiationException as error:

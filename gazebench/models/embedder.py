@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property, partial
 from itertools import chain
-from typing import TYPE_CHECKING, Any, NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -22,10 +22,8 @@ from gazebench.models.live import ForecastingLive, latest_input
 from gazebench.store.bundle import Bundle
 from gazebench.tokenizers import Clock, Sequences, recording_times
 from gazebench.tokenizers.tokenizer import one_or_many
-
-if TYPE_CHECKING:
-    from gazebench.models.forecaster import Forecaster
-    from gazebench.models.forecaster_training import Sides
+lazy from gazebench.models.forecaster import Forecaster
+lazy from gazebench.models.forecaster_training import Sides, fit_forecaster
 
 
 class ModuleInputs(NamedTuple):
@@ -93,7 +91,7 @@ class Embedder(Model):
                 f"recording. Times count from its first sample, so it runs from 0 to {last_ms:.0f} ms."
             )
         unlabelled = replace(recording, spans={})  # or each window would search them all
-        return model.pool(list(map(unlabelled.between, starts.tolist(), ends.tolist())))
+        return model.pool(list(map(unlabelled.between, starts.tolist(), ends.tolist(), strict=True)))
 
     def forecast(
         self, recording: Any, times_ms: ArrayLike, horizon_ms: float = 200, clock: Clock | None = None
@@ -121,9 +119,7 @@ class Embedder(Model):
         return "forecaster" in self.saved.facts
 
     @cached_property
-    def forecaster(self) -> "Forecaster":
-        from gazebench.models.forecaster import Forecaster
-
+    def forecaster(self) -> Forecaster:
         if "forecaster" not in self.saved.facts:
             raise ConfigError(
                 "This model was saved without a forecaster, which forecasts and generates gaze. Run its job "
@@ -136,10 +132,8 @@ class Embedder(Model):
         train, validation = (list(map(as_recording, one_or_many(part))) for part in (train, validation))
         return self.with_pooled_forecaster([(train, validation)], seed, max_steps)
 
-    def with_pooled_forecaster(self, sources: "Sequence[Sides]", seed: int, max_steps: int) -> Self:
+    def with_pooled_forecaster(self, sources: Sequence[Sides], seed: int, max_steps: int) -> Self:
         """The same from several sources. It generates gaze like the first one's."""
-        from gazebench.models.forecaster_training import fit_forecaster
-
         head = fit_forecaster(self.states_at, sources, seed, max_steps)
         origins = self.trained_on | {own.origin for sides in sources for own in chain(*sides) if own.origin}
         model = copy.copy(self)

@@ -37,7 +37,7 @@ class Forecast:
     def __len__(self) -> int:
         return len(self.weights)
 
-    def rows(self, rows: slice, stretch: np.ndarray | float = 1.0) -> "Forecast":
+    def rows(self, rows: slice, stretch: np.ndarray | float = 1.0) -> Forecast:
         """Those of some times, with this stretch. The positions of all are found once, and shared."""
         part = Forecast(self.weights[rows], self.means_deg[rows], self.scales_deg[rows], stretch)
         vars(part)["position_deg"] = self.position_deg[rows]

@@ -26,7 +26,7 @@ class Blinks(NamedTuple):
     lengths_ms: Sequence[float] = ()  # equally likely, from the sample before to the one after
 
     @classmethod
-    def of(cls, recordings: Sequence[Recording]) -> "Blinks":
+    def of(cls, recordings: Sequence[Recording]) -> Blinks:
         gaps_ms, tracked_s = [], 0.0
         for recording in recordings:
             trace = recording.trace()

@@ -3,10 +3,11 @@
 import copy
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, ClassVar, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
+lazy from torch import nn
 
 from gazebench.data.recording import Recording
 from gazebench.errors import ConfigError
@@ -17,10 +18,7 @@ from gazebench.models.trainer_settings import TrainerSettings
 from gazebench.settings import Settings, import_path
 from gazebench.store.bundle import Bundle
 from gazebench.tokenizers import Clock, Sequences, Tokenizer
-
-if TYPE_CHECKING:
-    from torch import nn
-
+lazy from gazebench.models.devices import pick_device
 
 DEFAULT_MODEL = "transformer"  # what a config says when the user has chosen none
 
@@ -54,17 +52,15 @@ class Learner(Settings):
     def check(self, tokenizer: Tokenizer) -> None:
         """Raise a `ConfigError` for what does not go together. No data has been read yet."""
 
-    def ready(self) -> "Model | None":
+    def ready(self) -> Model | None:
         """A finished model that needs no training, if this learner names one."""
         return None
 
     def trainer_key(self, trainer: TrainerSettings) -> dict[str, Any]:
         """What of `trainer` decides the model, with the kind of device that it would really use."""
-        from gazebench.models.devices import pick_device
-
         return trainer.model_dump(mode="json") | {"accelerator": pick_device(trainer.accelerator).type}
 
-    def continuing(self, start: "Model") -> "Learner":
+    def continuing(self, start: Model) -> Learner:
         """The learner that fine-tunes `start`: its own. Settings that ask for another model are refused."""
         ours, theirs = (learner.model_dump(exclude={"name", "init"}) for learner in (self, start.learner))
         fields = type(self).model_fields
@@ -79,7 +75,7 @@ class Learner(Settings):
             )
         return start.learner.model_copy(update={"init": self.init})
 
-    def require_continues(self, start: "Model") -> None:
+    def require_continues(self, start: Model) -> None:
         """Refuse to fine-tune `start` with any other learner than `continuing` gives."""
         if self.continuing(start).model_dump(exclude={"name"}) != self.model_dump(exclude={"name"}):
             raise ConfigError(
@@ -92,7 +88,7 @@ class Learner(Settings):
         trainer: TrainerSettings,
         seed: int,
         *,
-        start: "Model | None" = None,
+        start: Model | None = None,
         checkpoint: Path | None = None,
         progress: str | None = None,
     ) -> Bundle:
@@ -103,7 +99,7 @@ class Learner(Settings):
         """
         raise NotImplementedError
 
-    def load(self, saved: Bundle, tokenizer: Tokenizer, trainer: TrainerSettings | None = None) -> "Model":
+    def load(self, saved: Bundle, tokenizer: Tokenizer, trainer: TrainerSettings | None = None) -> Model:
         """The model that `fit` returned as `saved`, on the device that `trainer` asks for."""
         raise NotImplementedError
 
@@ -152,7 +148,7 @@ class Model:
         """New gaze, like that which the model learnt from. Without `blinks`, every sample is valid."""
         raise self._lacks("way to generate gaze")
 
-    def module(self) -> "nn.Module":
+    def module(self) -> nn.Module:
         """A copy of the network, to use or fine-tune in your own code."""
         raise self._lacks("network")
 

@@ -46,11 +46,11 @@ class Loop(pl.LightningModule):
         warmup = torch.optim.lr_scheduler.LambdaLR(optimizer, lambda step: min(1, (step + 1) / WARMUP_STEPS))
         return [optimizer], [{"scheduler": warmup, "interval": "step", "name": "learning_rate"}]
 
-    def train_dataloader(self) -> "Stretch":
+    def train_dataloader(self) -> Stretch:
         self._draws = self._draws or map(self._own_rows, self.batches.draw(self.global_step))
         return Stretch(self._draws, self.schedule.steps_to_validation(self.global_step))
 
-    def val_dataloader(self) -> "Stretch":
+    def val_dataloader(self) -> Stretch:
         numbered = [(source, batch) for source, part in enumerate(self.batches.validation) for batch in part]
         return Stretch(numbered, len(numbered))
 

@@ -1,21 +1,20 @@
 """The base of learners whose network predicts the next token. torch is imported only once it is needed."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal
+from typing import Any, Literal
 
 from pydantic import Field
+lazy from torch import Tensor, nn
 
 from gazebench.errors import ConfigError
 from gazebench.models.learner import Learner, Model, TrainingData
 from gazebench.models.trainer_settings import TrainerSettings
 from gazebench.store.bundle import Bundle
 from gazebench.tokenizers import Tokenizer
-
-if TYPE_CHECKING:
-    from torch import Tensor, nn
-
-    from gazebench.models.network import Network
-    from gazebench.models.neural import NeuralModel
+lazy from gazebench.models.network import BodyNetwork, Network
+lazy from gazebench.models.neural import NeuralModel, new_network, start_network
+lazy from gazebench.models.training import train
+lazy from gazebench.models.windows import window_batches
 
 MAX_CONTEXT = 512  # at 2,048, which stored models may have, a step takes 8 CPU-seconds and a token 18 ms
 
@@ -34,18 +33,16 @@ class NextTokenLearner(Learner):
                 "back, use a tokenizer with fewer tokens a second."
             )
 
-    def body(self) -> "nn.Module":
+    def body(self) -> nn.Module:
         """New causal layers from embedded tokens to states, both of shape (batch, context_len, width)."""
         raise NotImplementedError
 
-    def run_body(self, body: Any, embedded: "Tensor") -> "Tensor":
+    def run_body(self, body: Any, embedded: Tensor) -> Tensor:
         """Override this for layers that take or return more than one tensor."""
         return body(embedded)
 
-    def network(self, vocab_size: int) -> "Network":
+    def network(self, vocab_size: int) -> Network:
         """The whole network. `vocab_size` is 0 for continuous values."""
-        from gazebench.models.network import BodyNetwork
-
         return BodyNetwork(self, vocab_size, self.body(), self.run_body)
 
     def fit(
@@ -58,10 +55,6 @@ class NextTokenLearner(Learner):
         checkpoint: Path | None = None,
         progress: str | None = None,
     ) -> Bundle:
-        from gazebench.models.neural import new_network, start_network
-        from gazebench.models.training import train
-        from gazebench.models.windows import window_batches
-
         network = new_network(self.network, data.tokenizer.vocab_size, seed)
         start_network(network, self, data, start)
         batches = window_batches(data, network, trainer, seed)
@@ -71,7 +64,5 @@ class NextTokenLearner(Learner):
 
     def load(
         self, saved: Bundle, tokenizer: Tokenizer, trainer: TrainerSettings | None = None
-    ) -> "NeuralModel":
-        from gazebench.models.neural import NeuralModel
-
+    ) -> NeuralModel:
         return NeuralModel(self, self.network, tokenizer, saved, trainer.accelerator if trainer else "auto")

@@ -52,9 +52,7 @@ class NgramSettings(Learner):
         sizes = [len(source) for source in data.train]
         return Bundle(arrays, {"sizes": sizes, "shares": list(data.shares)})
 
-    def load(
-        self, saved: Bundle, tokenizer: Tokenizer, trainer: TrainerSettings | None = None
-    ) -> "NgramModel":
+    def load(self, saved: Bundle, tokenizer: Tokenizer, trainer: TrainerSettings | None = None) -> NgramModel:
         return NgramModel(self, tokenizer, saved)
 
 

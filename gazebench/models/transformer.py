@@ -1,13 +1,12 @@
 """A small causal Transformer over token ids, or over pairs of continuous values."""
 
-from typing import TYPE_CHECKING, Literal, Self
+from typing import Literal, Self
 
 from pydantic import Field, model_validator
 
 from gazebench.models.next_token import NextTokenLearner
-
-if TYPE_CHECKING:
-    from gazebench.models.network import Network
+lazy from gazebench.models.attention import SlidingTransformer, Transformer
+lazy from gazebench.models.network import Network
 
 
 class TransformerSettings(NextTokenLearner):
@@ -23,8 +22,6 @@ class TransformerSettings(NextTokenLearner):
             raise ValueError(f"width ({self.width}) must be a multiple of heads ({self.heads})")
         return self
 
-    def network(self, vocab_size: int) -> "Network":
-        from gazebench.models.attention import SlidingTransformer, Transformer
-
+    def network(self, vocab_size: int) -> Network:
         kind = SlidingTransformer if self.attention == "sliding" else Transformer
         return kind(self, vocab_size, self.layers, self.heads)

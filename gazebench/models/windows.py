@@ -51,7 +51,7 @@ def _draws_all_tokens_alike(settings: TrainerSettings) -> bool:
 
 
 def _draw(
-    sources: list["Windows"], shares: list[float], size: int, settings: TrainerSettings, seed: int, first: int
+    sources: list[Windows], shares: list[float], size: int, settings: TrainerSettings, seed: int, first: int
 ) -> Iterator[Tensor]:
     queues = [
         chain.from_iterable(source.epochs(settings, np.random.default_rng([seed, number])))

@@ -59,9 +59,11 @@ def model_files(models: dict[str, Model]) -> dict[str, bytes]:
 
 
 def tokens_file(stream: Stream) -> bytes:
-    parts = map(_token_rows, stream.all_tokens, stream.split.side)
+    parts = map(_token_rows, stream.all_tokens, stream.split.side, strict=True)
     if len(stream.corpora) > 1:
-        parts = map(lambda rows, name: rows.with_columns(dataset=pl.lit(name)), parts, stream.datasets)
+        parts = map(
+            lambda rows, name: rows.with_columns(dataset=pl.lit(name)), parts, stream.datasets, strict=True
+        )
     return to_parquet(pl.concat(parts))
 
 

@@ -12,6 +12,9 @@ from gazebench.results.folder import MANIFEST, read_result, to_json
 from gazebench.results.sweeps import read_sweep
 from gazebench.store.keys import PACKAGE, checksum, digest
 from gazebench.store.owned import owned_files, write_owned
+lazy from gazebench.report import health_page, single_run
+lazy from gazebench.report.page import render
+lazy from gazebench.report.study import Study
 
 __all__ = ["HEALTH_PAGE", "Report", "draw_run", "write_report"]
 STAMP = ".report.json"
@@ -37,13 +40,10 @@ def write_report(folder: Path, reuse: bool = False) -> Report:
     key = digest([checksum(path.read_bytes()) for path in code], asdict(sweep), contents)
     try:
         stamp = json.loads((folder / STAMP).read_bytes())
-    except (OSError, ValueError):
+    except OSError, ValueError:
         stamp = {}
     if reuse and stamp.get("key") == key and {*stamp["files"]} <= {*owned_files(folder, REPORT_OWNER)}:
         return Report(folder / PAGE, stamp["summary"], {})
-
-    from gazebench.report.page import render
-    from gazebench.report.study import Study
 
     files, summary = render(Study(sweep, jobs))
     # A report of format 1 listed its files in the stamp.
@@ -57,8 +57,6 @@ def write_report(folder: Path, reuse: bool = False) -> Report:
 
 def draw_run(folder: Path) -> dict[str, str]:
     """Write a run's `figures/*.png` and health page. Returns those that went beside a file of the user's."""
-    from gazebench.report import health_page, single_run
-
     result = read_result(folder)
     beside = write_owned(folder, FIGURES_OWNER, single_run.render(result))
     return beside | write_owned(folder, HEALTH_OWNER, health_page.render(result))

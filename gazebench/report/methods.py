@@ -45,7 +45,7 @@ def _data(study: Study) -> Iterator[str]:
     yield f"We used gazebench {version}, which implements motion-based tokenization [@motion_tokenization]."
     datasets = {result.about[role]: own for result in study.results for role, own in result.datasets.items()}
     simulated = ", wholly or partly simulated" if any(job.about["simulated"] for job in jobs) else ""
-    yield f"The data were {', '.join(map(_dataset, datasets, datasets.values()))}{simulated}."
+    yield f"The data were {', '.join(map(_dataset, datasets, datasets.values(), strict=True))}{simulated}."
     for part in ("dataset", "target"):
         configs = [job.config.get(part) or {} for job in jobs]
         if shifts := _settings([{key: config.get(key) or None for key in SHIFTS} for config in configs]):

@@ -53,7 +53,7 @@ class Contender:
         return {(own.dataset, own.person) for repeats in self.sums for own in chain(*repeats.values())}
 
     @cached_property
-    def each_dataset(self) -> list["Contender"]:
+    def each_dataset(self) -> list[Contender]:
         return [Contender(self.setting, self.metric, [row]) for row in self.rows]
 
     @cached_property

@@ -50,10 +50,10 @@ def is_of_stream(metric: Metric) -> bool:
 class Condition:
     """One setting on one pair of datasets, over seeds and folds."""
 
-    study: "Study"
+    study: Study
     pair: str
     jobs: list[SweepJob]
-    directions: tuple["Condition", ...] = ()  # the two that it pools, if any
+    directions: tuple[Condition, ...] = ()  # the two that it pools, if any
 
     def __post_init__(self) -> None:
         self.results = [job.result for job in self.jobs if job.result]

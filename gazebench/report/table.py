@@ -86,7 +86,7 @@ class Table:
                 rf"\label{{tab:{self.name}{more}}}\smallskip\centering",
                 r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
                 rf"\begin{{tabular}}{{{columns}}}\toprule",
-                " & ".join(map(head, self.header, sides)) + r" \\ \midrule",
+                " & ".join(map(head, self.header, sides, strict=True)) + r" \\ \midrule",
                 *(" & ".join(entry(*pair) for pair in row) + r" \\" for row in rows),
                 r"\bottomrule\end{tabular}}\par\smallskip\footnotesize\raggedright",
                 *(

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Hashable, Iterable
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 from gazebench.evaluation.metric import Metric
 
@@ -13,8 +13,6 @@ LISTED = 6
 STRIDE, CONTEXT = "tokenizer.delta_stride_ms", "model.context_len"
 LABELS = {"tokenizer": "{}", "model": "{}", "variant": "{}", STRIDE: "stride {} ms", CONTEXT: "context {}"}
 ALPHABETS = "Values per token do not rank settings whose tokens differ."
-T = TypeVar("T")
-K = TypeVar("K", bound=Hashable)
 
 
 class Entry(NamedTuple):
@@ -26,14 +24,14 @@ class Entry(NamedTuple):
     bar: tuple[float, float] | None = None  # the ends of its deviation or interval
 
 
-def grouped(items: Iterable[T], key: Callable[[T], K]) -> dict[K, list[T]]:
+def grouped[T, K: Hashable](items: Iterable[T], key: Callable[[T], K]) -> dict[K, list[T]]:
     groups: dict[K, list[T]] = {}
     for item in items:
         groups.setdefault(key(item), []).append(item)
     return groups
 
 
-def unique(items: Iterable[K]) -> tuple[K, ...]:
+def unique[K: Hashable](items: Iterable[K]) -> tuple[K, ...]:
     return tuple(dict.fromkeys(items))
 
 

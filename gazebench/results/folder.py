@@ -22,6 +22,7 @@ from gazebench.store.bundle import parse_bundle
 from gazebench.store.keys import checksum
 from gazebench.store.owned import require_free, write_owned
 from gazebench.tokenizers import Tokenizer
+lazy from gazebench.results.format1 import migrate
 
 FORMAT_VERSION = 2
 MANIFEST, METRICS, CONFIG = "result.json", "metrics.json", "config.yaml"
@@ -49,7 +50,7 @@ class Result:
     methods: list[str] = field(default_factory=list)  # a sentence from each evaluation
 
     @classmethod
-    def of(cls, scores: Scores, **fields: Any) -> "Result":
+    def of(cls, scores: Scores, **fields: Any) -> Result:
         metrics: dict[str, float | None] = {}
         nulls = {}
         for name, value in scores.values().items():
@@ -125,7 +126,7 @@ def _listed(folder: Path) -> dict[str, str]:
     try:
         manifest = (folder / MANIFEST).read_bytes()
         return json.loads(manifest)["checksums"] | {MANIFEST: checksum(manifest)}
-    except (OSError, ValueError, KeyError, TypeError):
+    except OSError, ValueError, KeyError, TypeError:
         return {}
 
 
@@ -141,8 +142,6 @@ def read_result(folder: Path) -> Result:
                 raise ValueError(f"{name} is damaged")
         contents = manifest | {"metrics": json.loads(files.pop(METRICS)), "files": files}
         if version == 1:
-            from gazebench.results.format1 import migrate
-
             contents = migrate(contents)
         return Result(**contents)
     except (OSError, ValueError, KeyError, TypeError) as error:

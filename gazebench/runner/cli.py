@@ -16,6 +16,9 @@ from gazebench.errors import ConfigError, GazebenchError
 from gazebench.results.privacy import WITHHELD, without_private_argument
 from gazebench.runner import GC_THRESHOLD
 from gazebench.runner.arguments import quoted, to_override
+lazy from gazebench.runner.command import Command
+lazy from gazebench.runner.composer import composed, config_text
+lazy from gazebench.runner.tasks import perform
 
 CONFIG_MODULE = "gazebench.conf"
 
@@ -54,9 +57,6 @@ def _main(arguments: list[str]) -> int:
     # Jobs are many small products; threads that spin while they wait only take cores from other jobs.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
-    from gazebench.runner.command import Command
-    from gazebench.runner.composer import composed, config_text
-
     with hydra.initialize_config_module(CONFIG_MODULE, version_base="1.3"):
         composed.cache_clear()  # its configs hold the time of an earlier command in this process
         command = Command.parse(lines, flags.multirun)
@@ -66,8 +66,6 @@ def _main(arguments: list[str]) -> int:
             return 0
         if planned[0].spec.run.task in ("run", "tokenize"):
             planned[0].spec.check_datasets()
-
-        from gazebench.runner.tasks import perform
 
         return perform(command, planned, shlex.join([*shown, *map(without_private_argument, overrides)]))
 

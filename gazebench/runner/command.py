@@ -44,7 +44,7 @@ class Command:
     notes: list[str]
 
     @classmethod
-    def parse(cls, lines: list[str], multirun: bool) -> "Command":
+    def parse(cls, lines: list[str], multirun: bool) -> Command:
         typed = _by_key(lines)
         for key in _swept(typed):
             if f"{key}=".lstrip("+").startswith(ONE_FOR_A_COMMAND):

@@ -13,6 +13,7 @@ from typing import Any
 
 from hydra.core.plugins import Plugins
 from omegaconf import DictConfig
+lazy from joblib import cpu_count
 
 from gazebench.atomic import write_text
 from gazebench.errors import GazebenchError
@@ -27,8 +28,6 @@ REQUEUES_ON_TIMEOUT = 3
 
 def launch(config: DictConfig, callbacks: Callbacks, jobs: dict[Path, list[str]], first_number: int) -> None:
     """`jobs` has each job's folder and overrides."""
-    from joblib import cpu_count
-
     config = copy.deepcopy(config)
     settings = config.hydra.launcher
     if settings.get("n_jobs") == -1:  # each worker holds torch and the datasets in memory

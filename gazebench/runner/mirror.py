@@ -6,7 +6,9 @@ import shlex
 import tempfile
 from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING
+
+lazy from mlflow import MlflowClient
+lazy from mlflow.entities import Metric, Param, Run, RunTag
 
 from gazebench.results.folder import read_result
 from gazebench.results.sweeps import PlannedJob, Sweep
@@ -19,10 +21,6 @@ from gazebench.runner.tracking_store import (
     resolve_uri,
     without_credentials,
 )
-
-if TYPE_CHECKING:
-    from mlflow import MlflowClient
-    from mlflow.entities import Run
 
 KEY_TAG, VERSION_TAG, SWEPT_TAG = "gazebench.key", "gazebench.content", "gazebench.swept"
 VIEW_TAG = "mlflow.sharedViewState."  # where MLflow's Share button keeps a view
@@ -130,13 +128,13 @@ class Mirror:
                 if run.data.tags.get(KEY_TAG) not in keys:
                     self._client.delete_tag(run.info.run_id, tag)
 
-    def _search(self, tag: str, value: str) -> "list[Run]":
+    def _search(self, tag: str, value: str) -> list[Run]:
         return self._client.search_runs(
             [self._experiment], f"tags.`{tag}` = '{value}'", max_results=MOST_RUNS
         )
 
-    def _find(self, content: RunContent) -> "Run":
-        def fits(run: "Run") -> bool:
+    def _find(self, content: RunContent) -> Run:
+        def fits(run: Run) -> bool:
             labels = [name for name in LABELS if name in run.data.params and name in content.params]
             return all(run.data.params[name] == content.params[name] for name in labels)
 
@@ -147,8 +145,6 @@ class Mirror:
         )
 
     def _log(self, content: RunContent, swept: dict[str, str] | None = None) -> str:
-        from mlflow.entities import Metric, Param, RunTag
-
         client, run = self._client, self._find(content)
         run_id, finished, has = run.info.run_id, run.info.status == "FINISHED", run.data
         # A run that several sweeps share is named so that it stands out in each.

@@ -6,6 +6,8 @@ import tempfile
 from pathlib import Path
 from types import SimpleNamespace
 
+lazy import mlflow
+
 from gazebench import trained
 from gazebench.errors import StoreError
 from gazebench.models.files import MODEL_FILE
@@ -33,8 +35,6 @@ def load_model(source: str | Path, accelerator: str = "auto") -> Model:
 
 def model_description() -> bytes:
     """The `MLmodel` file."""
-    import mlflow
-
     model = mlflow.models.Model(MODEL_FOLDER)
     model.add_flavor("python_function", loader_module=__name__, python_version=platform.python_version())
     return model.to_yaml().encode()
@@ -48,8 +48,6 @@ def _load_pyfunc(folder: str) -> SimpleNamespace:
 def _download(model_uri: str, folder: Path) -> Path:
     """From the store that MLflow is set to, or else the default one."""
     quieten()
-    import mlflow
-
     chosen = mlflow.get_tracking_uri() if mlflow.is_tracking_uri_set() else None
     uri = resolve_uri(chosen)
     problem = f"Cannot get {model_uri} from MLflow at {without_credentials(uri, uri)}"

@@ -15,6 +15,7 @@ from gazebench.runner.composer import config_text
 from gazebench.runner.registry import MODEL_FOLDER, model_description
 from gazebench.store.keys import checksum, digest
 from gazebench.store.owned import owned_files
+lazy from gazebench.report.single_run import shared_figures
 
 SHARED_FILES = (TOKENIZER_FILE, "curves.json", "distributions.json")
 NOT_PARAMETERS = ("access", "citation", "tracking_uri", "dir", "dry_run", "track", "ui_port")
@@ -76,8 +77,6 @@ def job_content(result: Result, folder: Path, personal: bool) -> RunContent:
         files |= {name: (folder / name).read_bytes() for name in owned_files(folder, FIGURES_OWNER)}
 
     def artifacts() -> dict[str, bytes]:
-        from gazebench.report.single_run import shared_figures
-
         splits = {
             role: {key: dataset[key] for key in ("unit", "sides")}
             for role, dataset in result.datasets.items()

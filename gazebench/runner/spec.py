@@ -61,7 +61,7 @@ class Spec:
     report: ReportSettings
 
     @classmethod
-    def from_config(cls, config: dict[str, Any]) -> "Spec":
+    def from_config(cls, config: dict[str, Any]) -> Spec:
         rest = dict(config)
         source_key, target_key = (
             ("target", "dataset") if config["direction"] == "reverse" else ("dataset", "target")

@@ -7,15 +7,15 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from functools import cache
 from pathlib import Path
-from typing import TYPE_CHECKING
 from urllib.parse import unquote, urlparse
 from urllib.request import url2pathname
 
+lazy import sqlalchemy
+lazy from mlflow import MlflowClient
+lazy from mlflow.store.tracking.sqlalchemy_store import SqlAlchemyStore
+
 from gazebench.errors import ConfigError
 from gazebench.store.cache import locked
-
-if TYPE_CHECKING:
-    from mlflow import MlflowClient
 
 DEFAULT_URI = "sqlite:///outputs/mlflow.db"
 SQLITE = "sqlite:///"
@@ -62,7 +62,7 @@ def is_server(uri: str) -> bool:
 
 
 @contextmanager
-def open_store(uri: str, lock_folder: Path) -> Iterator["MlflowClient"]:
+def open_store(uri: str, lock_folder: Path) -> Iterator[MlflowClient]:
     """Commands take turns, so none makes a run that another is making."""
     quieten()
     import mlflow  # noqa: F401  (slow, so not under the lock)
@@ -86,7 +86,7 @@ def sqlite_file(uri: str) -> Path | None:
     return Path(uri.removeprefix(SQLITE)) if uri.startswith(SQLITE) else None
 
 
-def experiment_id(client: "MlflowClient", uri: str, name: str) -> str:
+def experiment_id(client: MlflowClient, uri: str, name: str) -> str:
     found = client.get_experiment_by_name(name)
     if found and found.lifecycle_stage == "active":
         return found.experiment_id
@@ -115,21 +115,15 @@ def follow_move(file: Path) -> None:
 
 
 @cache
-def _client(uri: str) -> "MlflowClient":
-    from mlflow import MlflowClient
-
+def _client(uri: str) -> MlflowClient:
     if not (is_server(uri) or sqlite_file(uri)):
         # MLflow retries a database for minutes. One plain attempt shows whether it is there.
-        import sqlalchemy
-
         sqlalchemy.create_engine(uri).connect().close()
     return MlflowClient(uri)
 
 
 def _create(file: Path) -> None:
     """Under another name, since a store whose migration was interrupted never opens again."""
-    from mlflow.store.tracking.sqlalchemy_store import SqlAlchemyStore
-
     for stale in file.parent.glob(".new-mlflow-store*"):
         stale.unlink()
     partial = file.with_name(f".new-mlflow-store-{os.getpid()}-{file.name}")

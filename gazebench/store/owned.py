@@ -95,7 +95,7 @@ def _free_name(folder: Path, name: str, content: bytes, ledger: Ledger, mark: st
 def _read(folder: Path, owner: str, known: Mapping[str, str] | None = None) -> Ledger:
     try:
         ledger = json.loads((folder / f".gazebench-{owner}.json").read_bytes())
-    except (OSError, ValueError):
+    except OSError, ValueError:
         ledger = {}
     for name, content in (known or {}).items():
         ledger.setdefault(name, []).append(content)

@@ -4,6 +4,8 @@ from typing import Self
 
 import numpy as np
 from pydantic import Field, PositiveFloat, model_validator
+lazy from sklearn import cluster
+lazy from threadpoolctl import threadpool_limits
 
 from gazebench.errors import DataError
 from gazebench.tokenizers.quantizers import SLACK, Cells, Quantizer, cell_pairs
@@ -69,9 +71,6 @@ class KMeans(Standardised):
         return self.k
 
     def fit(self, values_deg: np.ndarray, seed: int) -> Self:
-        from sklearn import cluster
-        from threadpoolctl import threadpool_limits
-
         scaled = super().fit(values_deg, seed)
         points = scaled.standardise(values_deg)
         if len(points) > MAX_KMEANS_POINTS:
@@ -81,9 +80,9 @@ class KMeans(Standardised):
             raise DataError(
                 f"{self.k} centres cannot be fitted to {distinct} distinct values. Lower tokenizer.k."
             )
-        # Threads change the order of the sums, and so the codebook.
-        with threadpool_limits(1):
-            centres = cluster.KMeans(self.k, n_init=1, random_state=seed).fit(points).cluster_centers_
+        kmeans = cluster.KMeans(self.k, n_init=1, random_state=seed)  # loads the library that is limited next
+        with threadpool_limits(1):  # threads change the order of the sums, and so the codebook
+            centres = kmeans.fit(points).cluster_centers_
         return scaled.model_copy(update={"centres": tuple(map(tuple, centres.tolist()))})
 
     def encode(self, values_deg: np.ndarray) -> np.ndarray:

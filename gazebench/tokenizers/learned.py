@@ -16,6 +16,7 @@ from gazebench.tokenizers.features import Position, PreviousEvent
 from gazebench.tokenizers.fitted import Fitted, nearest
 from gazebench.tokenizers.learned_inputs import INPUTS, POSITION, POSITION_SCALE_DEG, STEP, STEP_SCALE_DEG
 from gazebench.tokenizers.learned_network import Network, shapes
+lazy from gazebench.tokenizers.learned_training import train
 
 MAX_CODES, MAX_STEPS = 4096, 100_000
 MIN_EVENTS, MAX_EVENTS, BLOCK_EVENTS = 100, 300_000, 200  # to train on; more are thinned in blocks
@@ -60,8 +61,6 @@ class Autoencoder(Fitted):
 
     def trained(self, rows: np.ndarray, seed: int) -> Self:
         """A copy that has learnt from consecutive rows of `read` and `read_ahead`."""
-        from gazebench.tokenizers.learned_training import train
-
         steps = min(max(len(rows) // EVENTS_PER_STEP, MIN_STEPS), self.max_steps)
         weights = {name: own.astype(float) for name, own in train(rows, self.k, steps, seed).items()}
         network, inputs = Network(weights), rows[:, :INPUTS]

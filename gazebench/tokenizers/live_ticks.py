@@ -39,7 +39,7 @@ class LiveTicks(LiveTokenizer):
         super().__init__(channels, interface, interval_ms)
         self._interface, self._gap_ms = interface, self._detector.tracker.gap_ms
         first_ids = np.cumsum([0, *(0 if own.continuous else own.size for own in channels)]).tolist()
-        self._followers = list(map(Follower, channels, first_ids))
+        self._followers = list(map(Follower, channels, first_ids, strict=False))
         self._sample_ms, self._tick, self._event_deg = -np.inf, -1.0, NO_TARGET
 
     def _advance(self, samples: Samples, now_ms: float) -> np.ndarray:

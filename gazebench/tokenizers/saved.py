@@ -2,14 +2,12 @@
 
 from importlib import import_module
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from gazebench.settings import Settings, build, describe, import_path
 from gazebench.tokenizers.channel import Channel
 from gazebench.tokenizers.features import Feature
 from gazebench.tokenizers.quantizers import Quantizer
-
-S = TypeVar("S", bound=Settings)
 
 
 def channel_to_json(channel: Channel) -> dict[str, Any]:
@@ -29,7 +27,7 @@ def channel_from_json(saved: dict[str, Any]) -> Channel:
     return part_from_json({"class": cls, "settings": settings}, Channel)
 
 
-def part_from_json(saved: dict[str, Any], base: type[S]) -> S:
+def part_from_json[S: Settings](saved: dict[str, Any], base: type[S]) -> S:
     # Only classes that are already imported, or are shipped, so that a file cannot name code to run.
     module = saved["class"].rpartition(".")[0]
     if module in {f"{__package__}.{file.stem}" for file in Path(__file__).parent.glob("*.py")}:

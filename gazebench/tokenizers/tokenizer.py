@@ -23,6 +23,7 @@ from gazebench.tokenizers.live import LiveTokenizer
 from gazebench.tokenizers.live_ticks import live_tokenizer
 from gazebench.tokenizers.saved import channel_from_json, channel_to_json, part_from_json
 from gazebench.tokenizers.tokens import Tokens
+lazy from gazebench.tokenizers.rebuild import Decoded, fit_path
 
 MAX_VOCABULARY = 65_536
 FORMAT, FORMAT_VERSION = "gazebench.tokenizer", 2
@@ -56,7 +57,7 @@ class Tokenizer:
             )
 
     @classmethod
-    def from_config(cls, config: Mapping[str, Any], interface: EventInterface | None = None) -> "Tokenizer":
+    def from_config(cls, config: Mapping[str, Any], interface: EventInterface | None = None) -> Tokenizer:
         """From one flat map: `TokenizerSettings`, and the settings of the main channel."""
         main = dict(config)
         own = build(TokenizerSettings, take(main, TokenizerSettings), "tokenizer")
@@ -83,18 +84,18 @@ class Tokenizer:
         """One past the last id, so an embedding table needs `vocab_size + 1` rows."""
         return self.vocab_size
 
-    def causal(self) -> "Tokenizer":
+    def causal(self) -> Tokenizer:
         """The same fitted tokenizer with nothing that looks ahead: itself, if it has nothing."""
         interface = self.interface.causal()
         return self if interface == self.interface else replace(self, interface=interface)
 
-    def with_interface(self, interface: EventInterface) -> "Tokenizer":
+    def with_interface(self, interface: EventInterface) -> Tokenizer:
         """The same fitted tokenizer on other events, unless it brings its own."""
         if self.own_events:
             self._require_own(interface)
         return replace(self, interface=interface)
 
-    def fit(self, training: Any, seed: int = 0) -> "Tokenizer":
+    def fit(self, training: Any, seed: int = 0) -> Tokenizer:
         """A fitted copy, from what `encode` takes or a list of those."""
         events = [self._events(source) for source in one_or_many(training)] if self.learns else []
         channels = tuple(channel.fit(events, seed) for channel in self.channels)
@@ -146,8 +147,6 @@ class Tokenizer:
         as one number or one for each token; for ticks it defaults to their period. A path starts at
         `start_deg`, unless a channel holds positions.
         """
-        from gazebench.tokenizers.rebuild import Decoded, fit_path  # scipy is slow to import
-
         if isinstance(tokens, Tokens):
             values, event_index = tokens.values, tokens.event_index
             time_ms, segment = tokens.events.time_ms, tokens.events.segment
@@ -201,7 +200,7 @@ class Tokenizer:
         }
 
     @classmethod
-    def from_json(cls, saved: dict[str, Any]) -> "Tokenizer":
+    def from_json(cls, saved: dict[str, Any]) -> Tokenizer:
         if saved["format"] != FORMAT:
             raise ValueError(f"its format is {saved['format']!r}")
         if saved["format_version"] > FORMAT_VERSION:

@@ -27,7 +27,7 @@ class Tokens:
     event_index: np.ndarray
     channel: np.ndarray
     feature_deg: np.ndarray  # what was encoded
-    make_causal: "Callable[[], Tokens] | None" = None  # None if these are the tokens of a live system
+    make_causal: Callable[[], Tokens] | None = None  # None if these are the tokens of a live system
 
     def __len__(self) -> int:
         return len(self.values)
@@ -44,12 +44,12 @@ class Tokens:
     def sequence(self) -> np.ndarray:
         return self.events.sequence[self.event_index]
 
-    def causal(self) -> "Tokens":
+    def causal(self) -> Tokens:
         """The tokens that a live system emits for this recording: these, if nothing in them looks ahead."""
         return self if self.make_causal is None else self._causal
 
     @cached_property
-    def _causal(self) -> "Tokens":
+    def _causal(self) -> Tokens:
         assert self.make_causal is not None
         return self.make_causal()
 
@@ -70,7 +70,7 @@ class Tokens:
         padding = np.full((1, *causal.values.shape[1:]), pad_id, causal.values.dtype)
         return np.concatenate([causal.values, padding])[index]
 
-    def long_sequences(self, min_events: int) -> "Tokens":
+    def long_sequences(self, min_events: int) -> Tokens:
         """Without the sequences of fewer than `min_events` events."""
         keep = np.bincount(self.events.sequence)[self.sequence] >= min_events
         if keep.all():
@@ -89,7 +89,7 @@ class Sequences:
     recording: np.ndarray  # for each sequence, the position of its recording in the list it came from
 
     @classmethod
-    def of(cls, recordings: Sequence[Tokens]) -> "Sequences":
+    def of(cls, recordings: Sequence[Tokens]) -> Sequences:
         if not recordings:
             return cls(np.empty(0, np.int32), np.empty(0, int), np.empty(0, int))
         lengths = [counts[counts > 0] for counts in (np.bincount(tokens.sequence) for tokens in recordings)]
@@ -116,7 +116,7 @@ class Sequences:
         stream[where] = self.values
         return stream, where
 
-    def shuffled(self, seed: int) -> "Sequences":
+    def shuffled(self, seed: int) -> Sequences:
         """The same tokens, in a random order within each sequence."""
         rng = np.random.default_rng(seed)
         parts = np.split(self.values, np.cumsum(self.lengths)[:-1])

@@ -99,7 +99,7 @@ def test_batches_repeat_and_their_targets_lie_in_the_future(gaze):
     def batch(step):
         return Pairs([Recorded([gaze]), Simulated([0])], [0.5, 0.5], rows=6, seed=0).batch(step)
 
-    assert all(map(torch.equal, batch(3), batch(3)))
+    assert all(map(torch.equal, batch(3), batch(3), strict=True))
     assert not torch.equal(batch(3)[0], batch(4)[0])
     *_, horizon_ms, moved_deg, _ = batch(3)
     assert (horizon_ms >= 0).all() and (horizon_ms > 0).any() and moved_deg.isfinite().all()

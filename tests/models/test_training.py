@@ -258,7 +258,7 @@ def test_the_callers_random_numbers_stay_as_they_were_on_every_device(accelerato
     before, gpu_seeds = states(), []
     monkeypatch.setattr(torch.cuda, "manual_seed_all", gpu_seeds.append)  # which shows without a GPU too
     fit(DATA, Dropping(width=8, context_len=4), max_steps=3, accelerator=accelerator)
-    assert all(map(torch.equal, before, states())) and not gpu_seeds
+    assert all(map(torch.equal, before, states(), strict=True)) and not gpu_seeds
 
 
 class NoteRank(pl.Callback):

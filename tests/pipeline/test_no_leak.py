@@ -43,7 +43,7 @@ def test_a_test_recording_changes_no_other_recordings_score(tmp_path, monkeypatc
         trainer=TrainerSettings(max_steps=20),
         eval=EvalSettings.named(*SHIPPED, predictability=True, window_s=3),
     )
-    (source, source_id), (target, target_id) = map(spoilt, job.corpora, make_splits(job))
+    (source, source_id), (target, target_id) = map(spoilt, job.corpora, make_splits(job), strict=True)
     changed_ids = {source_id, target_id}
     before = run_job(job, Cache(tmp_path / "before"))
     after = run_job(replace(job, source=source, target=target), Cache(tmp_path / "after"))

@@ -1,3 +1,6 @@
+import os
+import subprocess
+import sys
 from dataclasses import replace
 
 import numpy as np
@@ -154,3 +157,16 @@ def test_only_equal_cells_of_motion_have_the_papers_range(name, parts, extent):
 def test_fit_takes_one_recording_as_it_takes_a_list(form):
     tokenizer = make_tokenizer("vq_delta", event_interface=EVENTS.interface, k=3)
     assert tokenizer.fit(form(EVENTS)) == tokenizer.fit([EVENTS])
+
+
+def test_the_first_codebook_of_a_process_does_not_depend_on_its_threads():
+    """A limit on threads holds only for the libraries that are loaded by then."""
+    program = (
+        "import numpy as np; from gazebench.tokenizers.fitted import KMeans;"
+        "print(KMeans(k=16).fit(np.random.default_rng(0).normal(size=(5000, 2)), 0).centres)"
+    )
+    alone, together = (
+        subprocess.check_output([sys.executable, "-c", program], env=os.environ | {"OMP_NUM_THREADS": count})
+        for count in "12"
+    )
+    assert alone == together

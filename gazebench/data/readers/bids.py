@@ -119,7 +119,7 @@ def _geometry(screen: dict[str, Any]) -> tuple[tuple[float, float], float]:
         width_px, height_px = map(float, screen["ScreenResolution"])
         distance_m = float(np.linalg.norm(np.array(screen["ScreenDistance"], float)))
         fov_deg = 2 * np.degrees(np.arctan2(float(screen["ScreenSize"][0]) / 2, distance_m))
-    except (KeyError, IndexError, TypeError, ValueError):
+    except KeyError, IndexError, TypeError, ValueError:
         raise DataError(
             "its gaze is in pixels, and no _events.json gives StimulusPresentation's ScreenResolution, "
             "ScreenSize and ScreenDistance. Set size_px and fov_deg."

@@ -50,7 +50,7 @@ def mentions(path: Path, text: bytes) -> bool:
 def _head_if_whole(path: Path) -> bytes | None:
     try:
         return head(path)
-    except (DataError, OSError):
+    except DataError, OSError:
         return None
 
 

@@ -34,7 +34,7 @@ class EgteaReader(BeGazeReader):
             edges_ms[np.searchsorted(video_ms, actions[edge].to_numpy())].tolist()
             for edge in ("start", "end")
         )
-        spans = map(Span, starts_ms, ends_ms, actions["verb"].to_list())
+        spans = map(Span, starts_ms, ends_ms, actions["verb"].to_list(), strict=True)
         return recording.with_spans(ACTIVITY, (span for span in spans if span.start_ms < span.end_ms))
 
 

@@ -54,7 +54,7 @@ def _archive(path: Path) -> tuple[Any, dict[Path, ZipInfo]]:
 def _open_archive(path: Path, version: object) -> tuple[ZipFile, dict[Path, ZipInfo]]:
     try:
         archive = ZipFile(path)
-    except (BadZipFile, NotImplementedError):
+    except BadZipFile, NotImplementedError:
         raise DataError(f"the archive {path.name} is damaged or cut short") from None
     parts = {info: re.split(r"[/\\]", info.filename) for info in archive.infolist() if not info.is_dir()}
     visible = [info for info in parts if not any(HIDDEN.match(part) for part in parts[info] if part != ".")]
@@ -78,7 +78,7 @@ def open_bytes(path: Path) -> Iterator[Any]:
         with archive.open(members[path]) if path in members else path.open("rb") as stream:
             packed = stream.peek(2).startswith(b"\x1f\x8b") or path.suffix.lower() == ".gz"
             yield gzip.GzipFile(fileobj=stream) if packed else stream
-    except (gzip.BadGzipFile, BadZipFile, EOFError, zlib.error):
+    except gzip.BadGzipFile, BadZipFile, EOFError, zlib.error:
         raise DataError("the zip or gzip data is damaged or cut short") from None
     except RuntimeError:  # how zipfile refuses a password or an unknown compression
         raise DataError("its archive needs a password or is packed in an unusual way. Unpack it.") from None
@@ -121,7 +121,7 @@ def read_sidecar(path: Path) -> dict[str, Any]:
         raise DataError(f"{path.name} is larger than the limit of {MAX_SIDECAR_BYTES // 2**20} MiB")
     try:
         content = json.loads(text)
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         content = None
     if not isinstance(content, dict):
         raise DataError(f"{path.name} is damaged: it is not a JSON object")

@@ -47,5 +47,5 @@ def find_lens(folders: list[Path]) -> Lens | None:
     try:
         distortion = np.array(camera.get("distortion_coefficients") or camera["dist_coefs"], float)
         return Lens(np.array(camera["camera_matrix"], float).reshape(3, 3), distortion.reshape(8))
-    except (KeyError, TypeError, ValueError):
+    except KeyError, TypeError, ValueError:
         raise DataError(f"{path.name} needs a camera_matrix and eight distortion_coefficients") from None

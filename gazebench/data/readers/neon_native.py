@@ -64,7 +64,7 @@ def _lens(native: Any) -> Lens:
         return Lens(
             np.array(calibration.scene_camera_matrix), np.array(calibration.scene_distortion_coefficients)
         )
-    except (AttributeError, IndexError, ValueError):
+    except AttributeError, IndexError, ValueError:
         raise DataError(
             "its calibration.bin is missing or damaged. Pupil Invisible needs an export from Pupil Cloud."
         ) from None

@@ -3,14 +3,12 @@
 from collections.abc import Callable, Hashable
 from functools import lru_cache
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from gazebench.data.readers.sheet import sidecar_errors
 
-Parsed = TypeVar("Parsed")
 
-
-def read_once(parse: Callable[..., Parsed], table: Path, *arguments: Hashable) -> Parsed:
+def read_once[Parsed](parse: Callable[..., Parsed], table: Path, *arguments: Hashable) -> Parsed:
     """`parse(table, *arguments)`, kept until the file, or the archive that holds it, changes."""
     stat = next(path for path in (table, *table.parents) if path.is_file()).stat()
     return _parsed(parse, table, (stat.st_mtime_ns, stat.st_size), arguments)

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 import polars as pl
+lazy from fastexcel import FastExcelError
 
 from gazebench.data.readers.cells import plain
 from gazebench.data.readers.files import read_whole
@@ -14,8 +15,6 @@ MAX_NOTES = 200  # rows
 
 def worksheet_text(path: Path, worksheet: str | None, layouts: Sequence[Sequence[str]]) -> bytes:
     """As CSV, the worksheet of that name, or else the only one that is more than a few notes."""
-    from fastexcel import FastExcelError  # slow to import
-
     try:
         sheets = pl.read_excel(
             read_whole(path), sheet_id=0, has_header=False, infer_schema_length=0, raise_if_empty=False

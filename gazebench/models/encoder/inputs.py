@@ -28,7 +28,7 @@ class Samples(NamedTuple):
     gap_ms: float  # gaze counts as lost during a longer step
 
     @classmethod
-    def of(cls, recording: Recording, rows: slice = slice(None)) -> "Samples":
+    def of(cls, recording: Recording, rows: slice = slice(None)) -> Samples:
         valid = recording.valid[rows]
         gaze_deg = recording.yaw_deg[rows][valid] + 1j * recording.pitch_deg[rows][valid]
         return cls(recording.time_ms[rows][valid], gaze_deg, recording.gap_ms)

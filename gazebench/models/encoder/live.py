@@ -1,7 +1,5 @@
 """The encoder, live."""
 
-from typing import TYPE_CHECKING
-
 import numpy as np
 from numpy.typing import ArrayLike
 from torch import Tensor
@@ -10,15 +8,13 @@ from gazebench.data.recording import longest_step_ms
 from gazebench.events.live import SampleStream
 from gazebench.models.encoder.inputs import PATCH_LAGS_MS, PATCH_MS, PRESENT_LAGS_MS, Samples, patch_number
 from gazebench.models.live import ForecastingLive
-
-if TYPE_CHECKING:
-    from gazebench.models.encoder.model import GazeEncoder
+lazy from gazebench.models.encoder.model import GazeEncoder
 
 
 class EncoderLive(ForecastingLive):
     """It reads the samples themselves, so `push` and `finish` give no ids."""
 
-    def __init__(self, model: "GazeEncoder", interval_ms: float) -> None:
+    def __init__(self, model: GazeEncoder, interval_ms: float) -> None:
         super().__init__(model, SampleStream(interval_ms))
         self.model = model
         self._gap_ms = longest_step_ms(interval_ms)

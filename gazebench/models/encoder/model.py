@@ -3,7 +3,7 @@
 import copy
 from collections.abc import Sequence
 from functools import partial
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Self
 
 import numpy as np
 import torch
@@ -20,9 +20,7 @@ from gazebench.models.encoder.network import Network, new_network
 from gazebench.models.live import latest_input
 from gazebench.store.bundle import Bundle
 from gazebench.tokenizers import Tokenizer
-
-if TYPE_CHECKING:
-    from gazebench.models.encoder.settings import EncoderSettings
+lazy from gazebench.models.encoder.settings import EncoderSettings
 
 PATCHES_AT_ONCE = 2048  # their layers' outputs stay in the processor's cache
 
@@ -30,10 +28,10 @@ PATCHES_AT_ONCE = 2048  # their layers' outputs stay in the processor's cache
 class GazeEncoder(Embedder):
     """A state rests on the last `context_len` whole patches, and on the gaze up to the latest sample."""
 
-    learner: "EncoderSettings"
+    learner: EncoderSettings
 
     def __init__(
-        self, learner: "EncoderSettings", tokenizer: Tokenizer, saved: Bundle, accelerator: str = "auto"
+        self, learner: EncoderSettings, tokenizer: Tokenizer, saved: Bundle, accelerator: str = "auto"
     ) -> None:
         super().__init__(learner, tokenizer, saved)
         self.device = pick_device(accelerator)

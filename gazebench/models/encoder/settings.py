@@ -1,7 +1,7 @@
 """`model=encoder` and `model=pretrained`. torch is imported only once it is needed."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, ClassVar
+from typing import ClassVar
 
 from pydantic import Field
 
@@ -11,9 +11,11 @@ from gazebench.models.saved import open_model
 from gazebench.models.trainer_settings import TrainerSettings
 from gazebench.store.bundle import Bundle, read_bundle
 from gazebench.tokenizers import Tokenizer, load_tokenizer
-
-if TYPE_CHECKING:
-    from gazebench.models.encoder.model import GazeEncoder
+lazy from gazebench.models.devices import load_weights
+lazy from gazebench.models.encoder.model import GazeEncoder
+lazy from gazebench.models.encoder.network import new_network
+lazy from gazebench.models.encoder.pairs import pair_batches
+lazy from gazebench.models.training import train
 
 PRETRAINED, PRETRAINED_FOLDER = "pretrained", Path(__file__).with_name("pretrained")
 
@@ -36,11 +38,6 @@ class EncoderSettings(Learner):
         checkpoint: Path | None = None,
         progress: str | None = None,
     ) -> Bundle:
-        from gazebench.models.devices import load_weights
-        from gazebench.models.encoder.network import new_network
-        from gazebench.models.encoder.pairs import pair_batches
-        from gazebench.models.training import train
-
         network = new_network(self.width, self.layers, seed)
         if start is not None:
             self.require_continues(start)
@@ -55,9 +52,7 @@ class EncoderSettings(Learner):
 
     def load(
         self, saved: Bundle, tokenizer: Tokenizer, trainer: TrainerSettings | None = None
-    ) -> "GazeEncoder":
-        from gazebench.models.encoder.model import GazeEncoder
-
+    ) -> GazeEncoder:
         return GazeEncoder(self, tokenizer, saved, trainer.accelerator if trainer else "auto")
 
 

@@ -19,7 +19,7 @@ class Change(NamedTuple):
     offset_deg: complex
 
     @classmethod
-    def draw(cls, draws: Draws, log_scale: float, tilt_rad: float, offset_deg: float) -> "Change":
+    def draw(cls, draws: Draws, log_scale: float, tilt_rad: float, offset_deg: float) -> Change:
         """With these standard deviations."""
         turn, offset = draws.points(2)
         return cls(np.exp(log_scale * turn.real + 1j * tilt_rad * turn.imag), offset_deg * offset)
@@ -36,7 +36,7 @@ class Wearer(NamedTuple):
     change: Change
 
     @classmethod
-    def draw(cls, draws: Draws) -> "Wearer":
+    def draw(cls, draws: Draws) -> Wearer:
         return cls(draws.rng.lognormal(0, 0.1), draws.chance(0.3), Change.draw(draws, 0.2, 0.1, 4))
 
     def stretch(self, samples: Samples, start_ms: float, length_ms: float) -> Samples:
