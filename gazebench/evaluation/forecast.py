@@ -217,7 +217,7 @@ def _gains(context: Context, stream: Stream, model: Embedder, heads: Heads) -> O
 def _bounds(stream: Stream, test: Queries, gain: np.ndarray) -> list[Score]:
     """Blocks of time stand in for people, whom one fold has too few of. Reports use people."""
     block = np.unique(np.c_[test.recording, test.time_ms // BLOCK_MS], axis=0, return_inverse=True)[1]
-    sums = zip(np.bincount(block, gain), np.bincount(block), strict=True)
+    sums = zip(np.bincount(block, gain).tolist(), np.bincount(block).tolist(), strict=True)
     blocks = [Score(GAIN.name, total, count, person=str(index)) for index, (total, count) in enumerate(sums)]
     if len(blocks) < MIN_PEOPLE:
         return stream.undefined(BOUNDS, Undefined("the test recordings are too short"))

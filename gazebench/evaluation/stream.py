@@ -85,7 +85,7 @@ class Stream:
         """
         indices = self.indices(self.scored)
         totals, counts = (np.bincount(recording, weights, len(indices)) for weights in (values, None))
-        for index, total, count in zip(indices, totals, counts, strict=True):
+        for index, total, count in zip(indices, totals.tolist(), counts.tolist(), strict=True):
             if count:
                 yield self.sum(metric, index, total, count)
 

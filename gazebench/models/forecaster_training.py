@@ -92,7 +92,7 @@ def _changed(own: Recording, rng: np.random.Generator) -> Recording:
     """By chance hurried, thinned, mirrored, scaled, noisier, or with jumps that nothing foretells."""
     pace = np.exp(rng.uniform(-0.4, 0.7))
     own = replace(own, time_ms=own.time_ms / pace, interval_ms=own.interval_ms / pace)
-    own = resample(own, min(rng.choice([10, 20, 30, 30, 1000]), 1000 / own.interval_ms))
+    own = resample(own, min(float(rng.choice([10, 20, 30, 30, 1000])), 1000 / own.interval_ms))
     shape = len(own.time_ms), 2
     gain = np.exp(rng.uniform(-0.5, 0.8) + rng.normal(0, 0.2, 2)) * rng.choice([-1, 1], 2)
     noise_deg = rng.choice([0, 0, 0.1, 0.3, 0.8]) * rng.standard_t(2, shape).clip(-40, 40)

@@ -39,4 +39,4 @@ def with_fault(recording: Recording, fault: str) -> Recording:
 
 def planted(recordings: list[Recording]) -> list[Recording]:
     """The first seven get a fault each, and its name as their id."""
-    return [*map(with_fault, recordings, REASONS, strict=True), *recordings[len(REASONS) :]]
+    return [*map(with_fault, recordings, REASONS, strict=False), *recordings[len(REASONS) :]]

@@ -226,7 +226,7 @@ def test_reuse_imports_nothing_heavy(drawn):
 def test_reuse_rebuilds_after_a_change_and_only_then(tmp_path, undrawn, monkeypatch, change):
     write_report(make_sweep(tmp_path, {"seed": [0, 1]}, lambda p: None if p["seed"] else {}))
     calls, render = [], page_module.render
-    monkeypatch.setattr(page_module, "render", lambda *arguments: calls.append(1) or render(*arguments))
+    monkeypatch.setattr("gazebench.report.render", lambda *arguments: calls.append(1) or render(*arguments))
     write_report(tmp_path, reuse=True)
     assert not calls
     change(tmp_path)

@@ -27,10 +27,8 @@ REGRET = [
 @pytest.fixture
 def trained(monkeypatch):
     """One entry for each model that is trained."""
-    calls, train = [], training.train
-    monkeypatch.setattr(
-        training, "train", lambda *given, **named: calls.append(given[-1]) or train(*given, **named)
-    )
+    calls, loop = [], training.Loop
+    monkeypatch.setattr(training, "Loop", lambda *given: calls.append(given[-1]) or loop(*given))
     return calls
 
 
