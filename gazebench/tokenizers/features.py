@@ -98,7 +98,7 @@ class Stride(Motion):
         """Whether each event has a target, the point after it, and its weight against the point before."""
         when = event_ms + self.delta_stride_ms
         after = np.searchsorted(point_ms, when - SLACK_MS)
-        found = np.append(point_segment, -1)[after] == event_segment
+        found = np.append(point_segment, [-1])[after] == event_segment
         after[~found] = 0
         before_ms, weight = point_ms[after[found] - 1], np.zeros(len(when))
         weight[found] = (when[found] - before_ms) / (point_ms[after[found]] - before_ms)

@@ -65,7 +65,7 @@ class Tokens:
         causal = self.causal()
         index = self.count_known(times_ms, clock).reshape(-1, 1) + np.arange(-length, 0)
         index[index < 0] = -1
-        sequence = np.append(causal.sequence, -1)[index]
+        sequence = np.append(causal.sequence, [-1])[index]
         index[sequence != sequence[:, -1:]] = -1
         padding = np.full((1, *causal.values.shape[1:]), pad_id, causal.values.dtype)
         return np.concatenate([causal.values, padding])[index]
