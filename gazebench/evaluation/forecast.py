@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -169,7 +170,10 @@ class Heads:
     def inputs(self, inputs: Inputs, side: int) -> np.ndarray:
         recordings = self.recordings[side]
         pairs = zip(recordings, self.queries[side].times_by_recording(len(recordings)), strict=True)
-        return np.concatenate([inputs(recording, times_ms) for recording, times_ms in pairs if len(times_ms)])
+        rows = (row for recording, times_ms in pairs if len(times_ms) for row in inputs(recording, times_ms))
+        # Into one array as they come, since each copy of a wide model's states takes 300 MB.
+        first = next(rows)
+        return np.fromiter(chain([first], rows), np.dtype((first.dtype, first.shape)), len(self.cells[side]))
 
 
 def _gains(context: Context, stream: Stream, model: Embedder, heads: Heads) -> Outcomes:

@@ -15,6 +15,7 @@ COMPONENTS, HIDDEN = 8, 128
 BATCH, LEARNING_RATE, WEIGHT_DECAY = 256, 0.003, 1.0
 MAX_STEPS, PATIENCE = 6000, 2
 MARGINAL_QUERIES = 20_000
+COLUMNS_AT_ONCE = 128
 
 
 def mixture_nats(weight: Tensor, mean: Tensor, log_scale: Tensor, cells: Tensor) -> Tensor:
@@ -89,7 +90,8 @@ def fit_head(
 
     `inputs` are standardised in place, since each copy of a wide model's states takes 300 MB.
     """
-    mean, std = inputs[0].mean(axis=0), inputs[0].std(axis=0) + 1e-3
+    blocks = np.split(inputs[0], range(COLUMNS_AT_ONCE, inputs[0].shape[1], COLUMNS_AT_ONCE), axis=1)
+    mean, std = inputs[0].mean(axis=0), np.concatenate([block.std(axis=0) for block in blocks]) + 1e-3
     for x in inputs:
         x -= mean
         x /= std

@@ -27,22 +27,27 @@ class Queries(NamedTuple):
 
 def make_queries(recordings: Sequence[Recording], horizon_ms: float, every_ms: float, limit: int) -> Queries:
     """The first valid sample after each tick whose segment lasts for the horizon, thinned to `limit`."""
+    candidates = [_candidates_ms(recording, horizon_ms, every_ms) for recording in recordings]
+    ends = np.cumsum([0, *map(len, candidates)])
+    rows = np.sort(np.random.default_rng(0).choice(ends[-1], min(ends[-1], limit), replace=False))
     parts = [(np.empty(0, int), np.empty(0), np.empty((0, 2)))]
-    for number, recording in enumerate(recordings):
-        trace = recording.trace()
-        time = trace.time_ms
-        first = np.flatnonzero(np.diff(ticks(time, every_ms), prepend=-1))
-        segment_end = trace.segment_end_ms()
-        first = first[time[first] + horizon_ms <= segment_end[trace.segment[first]] + SLACK_MS]
-        moved = [
-            np.interp(time[first] + horizon_ms, time, angle) - angle[first]
-            for angle in (trace.yaw_deg, trace.pitch_deg)
-        ]
-        parts.append((np.full(len(first), number), time[first], np.rint(np.stack(moved, axis=1) / CELL_DEG)))
-    columns = [np.concatenate(column) for column in zip(*parts, strict=True)]
-    count = len(columns[0])
-    rows = np.sort(np.random.default_rng(0).choice(count, min(count, limit), replace=False))
-    return Queries(*(column[rows] for column in columns))
+    for number, own in enumerate(np.split(rows, rows.searchsorted(ends))[1:-1]):
+        if len(own):
+            trace, time_ms = recordings[number].trace(), candidates[number][own - ends[number]]
+            moved = [
+                np.interp(time_ms + horizon_ms, trace.time_ms, angle)
+                - angle[trace.time_ms.searchsorted(time_ms)]
+                for angle in (trace.yaw_deg, trace.pitch_deg)
+            ]
+            parts.append((np.full(len(own), number), time_ms, np.rint(np.stack(moved, axis=1) / CELL_DEG)))
+    return Queries(*map(np.concatenate, zip(*parts, strict=True)))
+
+
+def _candidates_ms(recording: Recording, horizon_ms: float, every_ms: float) -> np.ndarray:
+    trace = recording.trace()
+    first = np.flatnonzero(np.diff(ticks(trace.time_ms, every_ms), prepend=-1))
+    time_ms = trace.time_ms[first]
+    return time_ms[time_ms + horizon_ms <= trace.segment_end_ms()[trace.segment[first]] + SLACK_MS]
 
 
 def age_inputs(age_ms: np.ndarray) -> np.ndarray:
