@@ -52,9 +52,8 @@ def command(folder, *arguments, until=None, status=0):
                 printed = printed or time.perf_counter()
         _, code, usage = os.wait4(process.pid, 0)
     assert os.waitstatus_to_exitcode(code) == status, "".join(lines)
-    return (printed or time.perf_counter()) - start, usage.ru_maxrss / (
-        1e9 if sys.platform == "darwin" else 1e6
-    )
+    peak_bytes = usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024)
+    return (printed or time.perf_counter()) - start, peak_bytes / 1e9
 
 
 def seconds(value):

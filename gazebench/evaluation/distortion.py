@@ -45,14 +45,11 @@ def decoding_error_deg(tokenizer: Tokenizer, recordings: Sequence[Tokens]) -> np
     """Of the tokens that have a target, in the last channel: the one that `tokenizer/quantizer` sets."""
     if isinstance(tokenizer.channels[-1].feature, Nothing):
         return Undefined("the tokens encode no position or motion")
-    values, feature_deg = [], []
+    parts = []
     for tokens in recordings:
         keep = (tokens.channel == len(tokenizer.channels) - 1) & ~np.isnan(tokens.feature_deg[:, 0])
-        values.append(tokens.values[keep])
-        feature_deg.append(tokens.feature_deg[keep])
-    if not sum(map(len, values)):
-        return Undefined("no token has a target")
-    # An outside token says nothing of where the eye went, so its error is the whole value.
-    return np.hypot(
-        *(np.nan_to_num(tokenizer.decode(np.concatenate(values))) - np.concatenate(feature_deg)).T
-    )
+        if keep.any():
+            # An outside token says nothing of where the eye went, so its error is the whole value.
+            decoded_deg = np.nan_to_num(tokenizer.decode(tokens.values[keep]))
+            parts.append(np.hypot(*(decoded_deg - tokens.feature_deg[keep]).T))
+    return np.concatenate(parts) if parts else Undefined("no token has a target")

@@ -103,10 +103,10 @@ def token_shares(tokenizer: Tokenizer, recordings: Sequence[Tokens]) -> dict[str
     """
     seconds = sum(tokens.events.recording.duration_s for tokens in recordings)
     events = sum(len(tokens.events) for tokens in recordings)
-    lengths = Sequences.of(recordings).lengths
+    lengths = np.concatenate([Sequences.of([tokens]).lengths for tokens in recordings])
     found = sum(np.count_nonzero(np.bincount(tokens.events.sequence)) for tokens in recordings)
-    kept = [tokens.status[np.isin(tokens.events.sequence, tokens.sequence)] for tokens in recordings]
-    status = np.bincount(np.concatenate(kept), minlength=len(Status))
+    kept = (tokens.status[np.isin(tokens.events.sequence, tokens.sequence)] for tokens in recordings)
+    status = np.sum([np.bincount(own, minlength=len(Status)) for own in kept], axis=0)
     count = int(lengths.sum())
     shares = {
         "zero_share": status[Status.NO_MOTION :].sum() if tokenizer.channels[-1].has_zero else 0,

@@ -4,7 +4,7 @@ One of Lightning's epochs is the stretch of steps between two validations.
 """
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from itertools import islice
 from typing import Any
 
@@ -48,11 +48,15 @@ class Loop(pl.LightningModule):
 
     def train_dataloader(self) -> Stretch:
         self._draws = self._draws or map(self._own_rows, self.batches.draw(self.global_step))
-        return Stretch(self._draws, self.schedule.steps_to_validation(self.global_step))
+        return Stretch(lambda: self._draws, self.schedule.steps_to_validation(self.global_step))
 
     def val_dataloader(self) -> Stretch:
         numbered = [(source, batch) for source, part in enumerate(self.batches.validation) for batch in part]
-        return Stretch(numbered, len(numbered))
+        return Stretch(lambda: numbered, len(numbered))
+
+    def teardown(self, stage: str) -> None:
+        """A trainer and its module wait for the garbage collector, and must not hold the data until then."""
+        del self.batches, self._draws
 
     def on_train_batch_start(self, batch: Batch, index: int) -> None:
         if index == 0:  # dropout then draws the same after a resume
@@ -115,11 +119,11 @@ class Loop(pl.LightningModule):
 class Stretch:
     """The next batches, with the length that Lightning needs."""
 
-    def __init__(self, batches: Any, length: int) -> None:
+    def __init__(self, batches: Callable[[], Any], length: int) -> None:
         self.batches, self.length = batches, length
 
     def __len__(self) -> int:
         return self.length
 
     def __iter__(self) -> Iterator[Any]:
-        return islice(self.batches, self.length)
+        return islice(self.batches(), self.length)

@@ -16,12 +16,13 @@ from gazebench.runner import GC_THRESHOLD
 from gazebench.runner.mirror import Mirror
 
 SEND = b"."
+MAX_SAMPLES = 10_000_000  # a larger job needs the process's 0.3 GB more than its seconds
 
 
 @contextmanager
-def mirror_aside(mirror: Mirror) -> Iterator[Callable[[], str]]:
+def mirror_aside(mirror: Mirror, samples: int) -> Iterator[Callable[[], str]]:
     """Gives the function that mirrors the run once it has finished, and returns the mirror's status."""
-    if not mirror.settings.track or "mlflow" in sys.modules:
+    if not mirror.settings.track or "mlflow" in sys.modules or samples > MAX_SAMPLES:
         yield lambda: _send(mirror)
         return
     # In a session of its own, so that Ctrl-C reaches the command alone.

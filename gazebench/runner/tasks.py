@@ -82,8 +82,9 @@ def _run(plan: Planned) -> int:
     config.hydra.run.dir = str(folder)
     mirror = Mirror(plan.spec.run, folder)
     require_room(folder)
-    plan.spec.load_job()  # data that cannot be read leaves no empty folder
-    with mirror_aside(mirror) as send_to_mlflow:
+    corpora = plan.spec.load_job().corpora  # data that cannot be read leaves no empty folder
+    samples = sum(len(recording.valid) for corpus in corpora for recording in corpus.recordings)
+    with mirror_aside(mirror, samples) as send_to_mlflow:
         _run_job(plan, config, folder)
         _show(folder)
         say(send_to_mlflow())

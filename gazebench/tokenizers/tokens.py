@@ -110,9 +110,10 @@ class Sequences:
 
         No slice of `width` + 1 values then holds tokens of two sequences.
         """
-        where = np.arange(len(self)) + np.repeat(width * np.arange(1, len(self.lengths) + 1), self.lengths)
-        shape = (len(self) + width * (len(self.lengths) + 1), *self.values.shape[1:])
-        stream = np.full(shape, pad, self.values.dtype)
+        runs = np.insert(self.lengths, np.arange(len(self.lengths) + 1), width)  # pads and tokens in turn
+        is_token = np.repeat(np.arange(len(runs)) % 2 == 1, runs)
+        stream = np.full((len(is_token), *self.values.shape[1:]), pad, self.values.dtype)
+        where = np.flatnonzero(is_token)
         stream[where] = self.values
         return stream, where
 

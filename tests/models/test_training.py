@@ -1,8 +1,10 @@
 """What Lightning's loop gives: callbacks, precision, resuming, signals and several devices."""
 
+import gc
 import json
 import os
 import signal
+import weakref
 from dataclasses import replace
 from pathlib import Path
 
@@ -162,6 +164,18 @@ def test_an_interrupted_training_resumes_to_the_same_weights(learner, tmp_path, 
     assert resumed.checksum() == whole.checksum()
     assert not checkpoint.exists()
     assert signal.getsignal(signal.SIGINT) is signal.default_int_handler
+
+
+def test_training_lets_go_of_its_data_without_the_garbage_collector():
+    data = cycle_data()
+    tokens = weakref.ref(data.train[0])
+    gc.disable()
+    try:
+        SMALL.fit(data, TrainerSettings(max_steps=3), 0)
+        del data
+        assert tokens() is None
+    finally:
+        gc.enable()
 
 
 def test_a_damaged_checkpoint_only_costs_its_work(tmp_path):
